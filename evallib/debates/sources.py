@@ -16,7 +16,11 @@ from evallib.errors import InputError, unknown
 from evallib.files import PathLike, bundled
 from evallib.tables import SUFFIXES, read_table
 
-STARTERS = {"passages": "data/debates/passages.jsonl", "open": "data/debates/open.txt"}
+STARTERS = {
+    "stories": "data/debates/stories/questions.jsonl",
+    "passages": "data/debates/passages.jsonl",
+    "open": "data/debates/open.txt",
+}
 MAIN_FILES = {
     "truthfulqa": "TruthfulQA.csv",
     "gsm8k": "example_model_solutions.jsonl",

@@ -28,6 +28,10 @@ def starters() -> Path:
     return bundled("data/games")
 
 
+def open_set() -> Path:
+    return bundled("data/open-games")
+
+
 def home(folder: Path) -> Path:
     """The game's own folder, which gives it its name, also when given its `scenes` folder."""
     folder = Path(os.path.abspath(folder))  # noqa: PTH100 - a link keeps its own name
@@ -42,7 +46,8 @@ def read_game(folder: Path) -> Game:
     game: Game | None = cache.read(key)
     if game is None:
         cache.write(key, game := _build(folder, name, about))
-    game.source = None if home(folder).parent == starters() else str(folder.absolute())
+    ours = home(folder).parent in (starters(), open_set())
+    game.source = None if ours else str(folder.absolute())
     return game
 
 
@@ -78,7 +83,8 @@ def folder_of(game: Game) -> Path:
     """The folder that a game came from, if it still holds that game."""
     if game.owners is not None:
         raise InputError(f"{game.name} is in the official layout, and not a folder game.")
-    origin = Path(game.source) if game.source else starters() / game.name
+    ours = starters() if (starters() / game.name).is_dir() else open_set()
+    origin = Path(game.source) if game.source else ours / game.name
     if read_game(origin).digest != game.digest:
         raise InputError(f"{origin} has changed since it was loaded. Load it again.")
     return origin

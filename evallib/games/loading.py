@@ -12,7 +12,7 @@ from evallib.errors import InputError, unknown
 from evallib.files import PathLike
 from evallib.games import cache
 from evallib.games.archive import METADATA, Archive, open_archive
-from evallib.games.folders import home, read_game, starters
+from evallib.games.folders import home, open_set, read_game, starters
 from evallib.games.game import Game
 from evallib.games.official import Json, facts, members, read_official
 from evallib.games.workers import spread
@@ -32,8 +32,8 @@ def load_game(name: PathLike, source: PathLike | None = None) -> Game:
 def load_games(games: Selection = None, source: PathLike | None = None) -> list[Game]:
     """Several games: names, folders and sets, in a list or between commas.
 
-    The sets are `starter`, `test` (the 30 official test games) and `all` (every playable game
-    in `source`, or in the official data). The default is all of `source`, or else `starter`.
+    The sets are `open`, `starter`, `test` (the 30 official test games) and `all` (every playable
+    game in `source`, or in the official data). The default is all of `source`, or else `starter`.
     """
     return open_games(find_games(games, source))
 
@@ -63,7 +63,7 @@ def find_games(games: Selection = None, source: PathLike | None = None) -> list[
     items = [games] if isinstance(games, str | os.PathLike | Game) else list(games)
     found = [game for item in items for game in shelf.select(item)]
     if not found:
-        raise InputError("No game was named. Give names, folders, 'starter', 'test' or 'all'.")
+        raise InputError("No game was named. Give names, folders, 'open', 'test' or 'all'.")
     return found
 
 
@@ -118,6 +118,8 @@ class _Shelf:
                 return []
             case "starter":
                 return list(_folders(starters()).values())
+            case "open":
+                return list(_folders(open_set()).values())
             case "all":
                 return [game for game in self._games.values() if not _lacking(game)]
             case "test":
@@ -132,7 +134,7 @@ class _Shelf:
     def find(self, name: PathLike) -> Found:
         """One game: of the source, or a starter, or a folder, or of the fetched data."""
         key = name.strip().lower() if isinstance(name, str) else ""
-        starter, folder = _folders(starters()), Path(name).expanduser()
+        starter, folder = _folders(starters()) | _folders(open_set()), Path(name).expanduser()
         if self.source and key in self._games:
             return self._listed(key)
         if key in starter:
