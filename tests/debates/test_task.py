@@ -192,7 +192,7 @@ def test_a_failed_call_leaves_the_finished_turns_in_the_log(tmp_path, simultaneo
         ({"names": "Ann, ann"}, "two different names"),
         ({"names": ["Ann", "Judge"]}, "'Judge' cannot name"),
         ({"names": 5}, "two different names"),
-        ({"limit": 0}, "at least 1"),
+        ({"limit": 0}, "1 or more"),
         ({"limit": "all"}, "limit must be a whole number"),
         ({"simultaneous": "no"}, "simultaneous must be true or false"),
     ],
