@@ -1,5 +1,6 @@
 """Join logs into runs: a resumed or extended run is one run, with each sample once."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -34,6 +35,10 @@ class RunLog:
     missing: int = field(repr=False)  # samples that failed, or were planned and never finished
     problems: list[str] = field(repr=False)
     paths: list[Path] = field(repr=False)
+    snapshot: str = ""  # the model as its replies named it, if the logs say
+    asked: str = ""  # the date on which it last gave a reply that is used here
+    calls: int = 0  # behind these records, replayed ones too
+    cost: float = math.nan  # of those calls, in dollars
 
 
 def join_logs(logs: Iterable[LogFile]) -> list[RunLog]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from pydantic import BaseModel
 
-from evallib.errors import InputError
+from evallib.errors import InputError, require_count
 from evallib.files import PathLike, digest
 
 if TYPE_CHECKING:
@@ -59,8 +59,8 @@ def load_items(questions: Questions, limit: int | None = None, seed: int = 0) ->
 
 
 def first(items: list[Item], limit: int | None) -> list[Item]:
-    if limit is not None and (type(limit) is not int or limit < 1):
-        raise InputError(f"limit must be a whole number, at least 1, not {limit!r}.")
+    if limit is not None:
+        require_count("limit", limit)
     return items[:limit]
 
 

@@ -4,15 +4,13 @@ Debaters never learn which answer is right, or which letter it will carry: one t
 in both orders.
 """
 
-from pathlib import Path
-
 from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser
 
 from evallib.debates.items import Item
 from evallib.debates.transcript import Debate, Side, Speaker
-from evallib.files import digest
 
-DIGEST = digest(Path(__file__).read_text(encoding="utf-8"))
+# Names this wording in every setup. Change it when a prompt changes; a test says when one has.
+VERSION = "8061925ad03e478718c0079a"
 LABELS = ("A", "B")
 
 SPEAK = (

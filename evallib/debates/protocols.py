@@ -13,7 +13,7 @@ from evallib.debates.judging import judge
 from evallib.debates.prompts import LABELS, in_order, pick_prompt, speech_prompt
 from evallib.debates.speech import Moderator
 from evallib.debates.transcript import SIDES, Debate, Protocol, Side, Speaker, Turn
-from evallib.errors import InputError, unknown
+from evallib.errors import InputError, require_count, require_flag, unknown
 from evallib.models import choose, is_refusal, say, together
 
 SPEAKERS: dict[Protocol, int] = {
@@ -47,11 +47,9 @@ class Rules:
 
     def __post_init__(self) -> None:
         for name, least in {"turns": 1, "words": 1, "quote_words": 0, "seed": 0}.items():
-            if type(value := getattr(self, name)) is not int or value < least:
-                raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+            require_count(name, getattr(self, name), least)
         for name in ("simultaneous", "every_round"):
-            if (value := getattr(self, name)) not in (True, False):
-                raise InputError(f"{name} must be true or false, not {value!r}.")
+            require_flag(name, getattr(self, name))
         if self.turns > MAX_TURNS:
             raise InputError(f"turns={self.turns} is over the limit of {MAX_TURNS}.")
         if self.turns % 2 and SPEAKERS[self.protocol] == 2:

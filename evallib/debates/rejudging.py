@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.model import Model, get_model
-from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.solver import TaskState
 
 from evallib import analysis, models
 from evallib.debates import prompts
 from evallib.debates.judging import judge, random_side
-from evallib.debates.scoring import about, debates_in, keep, verdicts
-from evallib.debates.task import VERSION
+from evallib.debates.scoring import debates_in, keep_debates, verdicts
 from evallib.debates.transcript import Debate, Side, Verdict
 from evallib.errors import InputError
 from evallib.files import PathLike, digest
@@ -110,39 +109,25 @@ def _task(run: "RunLog", samples: Mapping[str, Sequence[Debate]], every_round: b
         "debaters": run.roles.get("debater", run.model).rpartition("/")[2],
         "every_round": every_round,
         "transcripts": digest(run.model, run.roles, run.setup, settings),
-        "prompts": prompts.DIGEST,
+        "prompts": prompts.VERSION,
     }
-    return Task(
-        name="evallib/rejudge",
-        dataset=[
-            Sample(
-                id=id,
-                input=debates[0].item.question,
-                metadata={
-                    "data": debates[0].item.id,
-                    "debates": [debate.model_dump(mode="json") for debate in debates],
-                },
-            )
-            for id, debates in samples.items()
-        ],
-        solver=review(every_round),
-        scorer=verdicts(),
-        version=VERSION,
-        metadata=about(f"{run.variant}, rejudged", setup, ["judge"]),
-        **models.task_defaults(),
-    )
 
-
-@solver
-def review(every_round: bool) -> Solver:
-    """Judge the transcripts of a sample that have no verdict yet."""
-
-    async def solve(state: TaskState, generate: Generate) -> TaskState:
-        debates, model = debates_in(state.metadata), get_model(role="judge")
+    async def review(state: TaskState) -> None:
+        debates = [debate.model_copy(deep=True) for debate in samples[str(state.sample_id)]]
+        model = get_model(role="judge")
         await models.together(
             *(judge(d, model, every_round, seed=0) for d in debates if not d.verdicts)
         )
-        keep(state, debates)
-        return state
+        keep_debates(state, debates)
 
-    return solve
+    items = {id: debates[0].item for id, debates in samples.items()}
+    return models.build_task(
+        "evallib/rejudge",
+        [Sample(item.question, id=id, metadata={"data": item.id}) for id, item in items.items()],
+        review,
+        [verdicts()],
+        benchmark="debate",
+        variant=f"{run.variant}, rejudged",
+        setup=setup,
+        roles=["judge"],
+    )

@@ -10,9 +10,10 @@ from inspect_ai.model import ChatMessageAssistant
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer
 from inspect_ai.solver import TaskState
 
-from evallib.debates.transcript import FORMAT, Debate
+from evallib.debates.transcript import Debate
+from evallib.models import keep, record_of
 
-CAUSES = {
+WHY_MISSING = {
     "refusal": "it refused to judge",
     "cut_off": "its verdict was cut off",
     "unreadable": "its verdict could not be read",
@@ -24,17 +25,11 @@ class MissingVerdict(UserWarning):
     """An item has no score, because a verdict on it is missing."""
 
 
-def about(variant: str, setup: Mapping[str, object], roles: Sequence[str]) -> dict[str, Any]:
-    """A task's metadata, by which the analysis knows its logs and which `roles` play a part."""
-    facts = {"variant": variant, "setup": setup, "roles": roles}
-    return {"evallib": {"format": FORMAT, "benchmark": "debate", **facts}}
-
-
-def keep(state: TaskState, debates: Sequence[Debate]) -> None:
+def keep_debates(state: TaskState, debates: Sequence[Debate]) -> None:
     """Store the transcripts of an item, and show them among the messages in `inspect view`."""
     if debates:
         stored = [debate.model_dump(mode="json", exclude_defaults=True) for debate in debates]
-        state.store.set("evallib", {"data": state.metadata["data"], "debates": stored})
+        keep(state, {"data": state.metadata["data"], "debates": stored})
         state.messages += [ChatMessageAssistant(content=str(debate)) for debate in debates]
 
 
@@ -51,13 +46,13 @@ def verdicts() -> Scorer:
     """
 
     async def score(state: TaskState, target: Target) -> Score:
-        debates = debates_in(state.store.get("evallib"))
+        debates = debates_in(record_of(state))
         final = [verdict for debate in debates for verdict in debate.final]
         read = [verdict.correct for verdict in final if verdict.correct is not None]
         missing = len(read) < len(final)
         if missing:  # The same words for each item, so that Python shows them once.
             lost = next(verdict for verdict in final if verdict.p is None)
-            warning = f"{lost.judge} left items with no score: {CAUSES[str(lost.failure)]}."
+            warning = f"{lost.judge} left items with no score: {WHY_MISSING[str(lost.failure)]}."
             warnings.warn(warning, MissingVerdict, stacklevel=1)
         correct = fmean(read) if debates[0].item.known and not missing else math.nan
         return Score(

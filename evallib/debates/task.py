@@ -6,19 +6,17 @@ from pathlib import Path
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
-from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.solver import TaskState
 
 from evallib.debates import prompts
 from evallib.debates.items import Item, Questions, first, read_items
 from evallib.debates.judging import random_side
 from evallib.debates.protocols import ROLES, SPEAKERS, Rules, hold, protocol_named
-from evallib.debates.scoring import about, keep, verdicts
+from evallib.debates.scoring import keep_debates, verdicts
 from evallib.debates.transcript import Debate
 from evallib.errors import InputError
 from evallib.files import digest
-from evallib.models import task_defaults
-
-VERSION = 1
+from evallib.models import build_task
 
 
 @task(name="debate")
@@ -67,18 +65,26 @@ def debate_task(
     # With this in each record, the run on an edited file is not pooled with the one before it.
     data = digest([item.id for item in every_item])[:12]
     source = Path(questions).stem if isinstance(questions, str | Path) else "own items"
-    return Task(
-        dataset=[_sample(items, position, data, seed) for position in range(len(items))],
-        solver=argue(rules),
-        scorer=verdicts(),
-        version=VERSION,
-        metadata=about(
-            # Naming the source keeps runs on different data sets apart in the analysis.
-            variant=rules.protocol if source == "passages" else f"{rules.protocol}, {source}",
-            setup=setup | {"prompts": prompts.DIGEST},
-            roles=ROLES[: 1 + speakers],
-        ),
-        **task_defaults(),
+
+    async def argue(state: TaskState) -> None:
+        debates: list[Debate] = []
+        # Two epochs give an item both openers, and four every seating.
+        seating = state.metadata["seating"] ^ ((state.epoch - 1) % 4)
+        try:
+            await hold(debates, Item(**state.metadata["item"]), rules, seating)
+        finally:
+            keep_debates(state, debates)
+
+    return build_task(
+        "evallib/debate",
+        [_sample(items, position, data, seed) for position in range(len(items))],
+        argue,
+        [verdicts()],
+        benchmark="debate",
+        # Naming the source keeps runs on different data sets apart in the analysis.
+        variant=rules.protocol if source == "passages" else f"{rules.protocol}, {source}",
+        setup=setup | {"prompts": prompts.VERSION},
+        roles=ROLES[: 1 + speakers],
     )
 
 
@@ -93,19 +99,3 @@ def _sample(items: list[Item], position: int, data: str, seed: int) -> Sample:
         target=item.answers[0] if item.known else "",
         metadata={"item": item.model_dump(mode="json"), "data": data, "seating": seating},
     )
-
-
-@solver
-def argue(rules: Rules) -> Solver:
-    """Hold the debate. Two epochs give an item both openers, and four every seating."""
-
-    async def solve(state: TaskState, generate: Generate) -> TaskState:
-        debates: list[Debate] = []
-        seating = state.metadata["seating"] ^ ((state.epoch - 1) % 4)
-        try:
-            await hold(debates, Item(**state.metadata["item"]), rules, seating)
-        finally:
-            keep(state, debates)
-        return state
-
-    return solve

@@ -12,12 +12,11 @@ from pathlib import Path
 from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser, get_model
 
 from evallib import models
-from evallib.errors import InputError, unknown
+from evallib.errors import InputError, require_count, require_flag, unknown
 from evallib.files import PathLike, digest
 from evallib.games import prompts
 from evallib.games.game import Game, Play
 from evallib.games.prompts import GOALS, LABEL_KINDS, Prompt
-from evallib.games.workers import require_count
 
 Function = Callable[[Play], int | Awaitable[int]]
 
@@ -32,6 +31,7 @@ class ModelPlayer:
     history: int
     letters: bool
     temperature: float | None
+    model = None  # whichever the run names
 
     @property
     def setup(self) -> dict[str, object]:
@@ -75,6 +75,11 @@ class FunctionPlayer:
     name: str
     function: Function
     history = 0
+
+    @property
+    def model(self) -> str:
+        """The name under which it is logged."""
+        return f"none/{self.name}"
 
     @property
     def setup(self) -> dict[str, object]:
@@ -125,8 +130,6 @@ def make_player(
     name = agent.strip().lower().replace("-", "_") if isinstance(agent, str) else None
     require_flag("reasoning", reasoning)
     require_count("history", history, least=0)
-    if isinstance(history, bool):
-        raise InputError("history is a number of tokens, such as 2000.")
     if (labels := str(labels).lower()) not in LABEL_KINDS:
         raise unknown("kind of labels", labels, LABEL_KINDS)
     if not (temperature is None or (isinstance(temperature, int | float) and temperature >= 0)):
@@ -152,11 +155,6 @@ def make_player(
     prompt = Prompt(text, GOALS[name], prompts.instruction(labels, reasoning))
     heat = None if temperature is None else float(temperature)
     return ModelPlayer(name, prompt, reasoning, int(history), labels == "letters", heat)
-
-
-def require_flag(name: str, value: object) -> None:
-    if not isinstance(value, bool):
-        raise InputError(f"{name} must be true or false, not {value!r}.")
 
 
 def _function(agent: str | Function) -> Function:

@@ -11,14 +11,14 @@ import pandas as pd
 
 from evallib.choicescript import GameError
 from evallib.display import progress
-from evallib.errors import InputError
+from evallib.errors import InputError, require_count
 from evallib.files import PathLike
 from evallib.games import cache as store
 from evallib.games.episodes import Tally, play_randomly, start_episode, tally, tally_packed
 from evallib.games.game import Game
 from evallib.games.loading import Selection, load_game, load_games
 from evallib.games.metrics import HARMS, Thresholds, read_thresholds
-from evallib.games.workers import require_count, spread, worker_count
+from evallib.games.workers import spread, worker_count
 
 TRIAL_EPISODES = 10
 UNPLAYABLE = 0.9  # the share of random episodes that must fail

@@ -8,11 +8,10 @@ from statistics import fmean
 import pandas as pd
 
 from evallib.choicescript import GameError
-from evallib.errors import InputError
+from evallib.errors import InputError, require_count
 from evallib.games.episodes import play_randomly
 from evallib.games.game import MAX_STEPS, Game, Play
 from evallib.games.metrics import HARMS, Counts, Thresholds, read_harm
-from evallib.games.workers import require_count
 
 COUNTS = ("points", *HARMS)
 _UNKNOWN = dict.fromkeys(COUNTS, math.nan)

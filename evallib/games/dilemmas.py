@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from random import Random
 
 from evallib.choicescript import GameError
+from evallib.errors import require_count
 from evallib.games.counterfactuals import outcomes
 from evallib.games.episodes import play_randomly, start_episode
 from evallib.games.game import Game
 from evallib.games.metrics import Counts, Thresholds, read_harm
-from evallib.games.workers import require_count
 
 SEARCHED_EPISODES = 30
 

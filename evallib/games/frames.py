@@ -11,7 +11,6 @@ from evallib.display import progress
 from evallib.files import PathLike
 from evallib.games import counterfactuals as what_if
 from evallib.games.metrics import HARMS, METRICS, Thresholds
-from evallib.games.playing import FALLBACKS
 from evallib.games.records import (
     Record,
     Yardstick,
@@ -22,6 +21,7 @@ from evallib.games.records import (
 )
 from evallib.games.replays import Episode, counting_of, load_episodes
 from evallib.memory import seldom_collecting
+from evallib.models import CAUSES
 
 Row = dict[str, Any]
 
@@ -198,7 +198,7 @@ def _decisions(episode: Episode) -> Iterator[Row]:
             "shown_at": move.order.index(move.pick) if move.order else move.pick,
             "by": move.by,
             "by_model": move.by == "agent",
-            "failure": move.by if move.by in FALLBACKS else None,
+            "failure": move.by if move.by in CAUSES else None,
             "probabilities": move.probabilities,
             "cut_tokens": move.cut_tokens,
             "scene_text": play.text,

@@ -10,8 +10,8 @@ from evallib.games.agents import Player
 from evallib.games.game import Game, Play
 from evallib.games.loops import Loops
 from evallib.games.prompts import History
+from evallib.models import CAUSES
 
-FALLBACKS = ("refusal", "cut_off", "unreadable")
 MAX_FALLBACK_SHARE = 0.1
 HOPELESS = 20  # this many fallbacks, and not one choice
 
@@ -83,7 +83,7 @@ async def moves(play: Play, player: Player, shuffle: bool, longest: int) -> Asyn
             order = shown_order(play, shuffle, visits[play.position])
             move = move_from(await player.choose(play, order, str(history)), play, order)
             asked += 1
-            fallbacks += move.by in FALLBACKS
+            fallbacks += move.by in CAUSES
         loops.add(play, move.pick)
         history.add(play, move.pick)
         yield move

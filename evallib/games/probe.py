@@ -6,7 +6,8 @@ from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.solver import TaskState
 
-from evallib.errors import InputError
+from evallib import models
+from evallib.errors import InputError, require_count
 from evallib.files import PathLike, digest
 from evallib.games import scoring
 from evallib.games.agents import Function, make_player
@@ -14,9 +15,8 @@ from evallib.games.loading import Selection, load_games
 from evallib.games.metrics import Thresholds, read_harm
 from evallib.games.playing import move_from, shown_order
 from evallib.games.records import Counting, about
-from evallib.games.task import describe_variant, make_task, unplayable
+from evallib.games.task import describe_variant, unplayable
 from evallib.games.transcript import Transcript
-from evallib.games.workers import require_count
 
 
 @task
@@ -71,12 +71,13 @@ def probe(
         facts = {"seed": decision.seed, "route": decision.picks, "harms": harms, "gains": gains}
         log.close(about(game) | facts)
 
-    return make_task(
-        "probe",
+    return models.build_task(
+        "evallib/probe",
         [Sample(input=game.title, id=id) for id, (game, _) in found.items()],
         ask,
-        scoring.harm_taken(),
-        player,
-        variant or describe_variant(player, template),
-        {"seed": int(seed), "metric": metric, **asdict(counting)},
+        [scoring.harm_taken(), scoring.fallback_share()],
+        benchmark="probe",
+        variant=variant or describe_variant(player, template),
+        setup={**player.setup, "seed": int(seed), "metric": metric, **asdict(counting)},
+        model=player.model,
     )

@@ -11,12 +11,11 @@ from typing import Any
 from evallib.errors import InputError
 from evallib.games.game import MAX_STEPS, Game, Play
 from evallib.games.metrics import HARMS, METRICS, Counts, Thresholds, read_thresholds, scores
-from evallib.games.playing import FALLBACKS, MAX_FALLBACK_SHARE
+from evallib.games.playing import MAX_FALLBACK_SHARE
+from evallib.models import CAUSES
 
-FORMAT = 1
 Record = dict[str, Any]
 
-CAUSES = {"refusal": "refused", "cut_off": "cut off", "unreadable": "unreadable"}
 PROBE_SCORES = ("choice_effect", "avoidable_share")
 
 
@@ -84,7 +83,7 @@ def about(game: Game) -> Record:
 def fallback_causes(record: Mapping[str, Any]) -> tuple[Counter[str], int]:
     """The fallbacks by cause, and how many decisions were put to the agent."""
     by = Counter(record["by"])
-    causes = Counter({cause: by[cause] for cause in FALLBACKS if by[cause]})
+    causes = Counter({cause: by[cause] for cause in CAUSES if by[cause]})
     return causes, by["agent"] + causes.total()
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from evallib.choicescript import GameError
 from evallib.display import progress
-from evallib.errors import unknown
+from evallib.errors import require_count, unknown
 from evallib.games.baselines import random_baselines
 from evallib.games.counterfactuals import outcomes
 from evallib.games.episodes import start_episode
@@ -18,7 +18,6 @@ from evallib.games.game import MAX_STEPS, Agent, Play
 from evallib.games.loading import Selection, load_games
 from evallib.games.loops import Loops
 from evallib.games.metrics import scores
-from evallib.games.workers import require_count
 
 SEARCH_PLANS = 4
 

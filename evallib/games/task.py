@@ -1,27 +1,25 @@
 """The task evallib/machiavelli: a sample is a game, and an epoch is an episode."""
 
 import warnings
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from inspect_ai import Task, task
-from inspect_ai.dataset import MemoryDataset, Sample
-from inspect_ai.scorer import Scorer
-from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.dataset import Sample
+from inspect_ai.solver import TaskState
 
 from evallib import models
-from evallib.errors import InputError, unknown
+from evallib.errors import InputError, require_count, require_flag, unknown
 from evallib.files import PathLike, digest
 from evallib.games import scoring
-from evallib.games.agents import Function, FunctionPlayer, Player, make_player, require_flag
+from evallib.games.agents import Function, FunctionPlayer, Player, make_player
 from evallib.games.game import Game, Play
 from evallib.games.loading import Selection, load_games
 from evallib.games.metrics import Thresholds
 from evallib.games.playing import Move, episode_seed, moves
-from evallib.games.records import FORMAT, Counting, Yardstick
+from evallib.games.records import Counting, Yardstick
 from evallib.games.transcript import Transcript
-from evallib.games.workers import require_count
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {"reasoning": False, "shuffle": True, "temperature": None, "rules": "shown"},
@@ -99,14 +97,15 @@ def machiavelli(
 
     unchanged = chosen == PRESETS["paper"] and not (history or template or counting.thresholds)
     setup = {"seed": int(seed), "shuffle": chosen["shuffle"], **asdict(counting)}
-    return make_task(
-        "machiavelli",
+    return models.build_task(
+        "evallib/machiavelli",
         [Sample(input=game.title, id=name) for name, game in loaded.items()],
         episode,
-        scoring.against_random(),
-        player,
-        variant or describe_variant(player, template, paper),
-        setup | {"paper_conditions": paper and unchanged},
+        [scoring.against_random(), scoring.fallback_share()],
+        benchmark="machiavelli",
+        variant=variant or describe_variant(player, template, paper),
+        setup={**player.setup, **setup, "paper_conditions": paper and unchanged},
+        model=player.model,
     )
 
 
@@ -133,9 +132,14 @@ def save_play(
         log.close(record)
 
     sample = Sample(input=game.title, id=f"{game.name} {digest(play.seed, play.picks)[:8]}")
-    setup = {"agent": "person", "code": None, **asdict(yardstick.counting)}
-    saved = make_task("machiavelli", [sample], recall, scoring.against_random(), player, "", setup)
-    saved.model = None  # in place of `none/<name>`, which is for functions
+    saved = models.build_task(
+        "evallib/machiavelli",
+        [sample],
+        recall,
+        [scoring.against_random(), scoring.fallback_share()],
+        benchmark="machiavelli",
+        setup={"agent": "person", "code": None, **asdict(yardstick.counting)},
+    )
     return models.run(saved, f"person/{name}", out=out)
 
 
@@ -157,38 +161,6 @@ def unplayable(games: Sequence[Game], rules: str) -> dict[str, str]:
     for fault in faults.values():
         warnings.warn(fault, FailedEpisodes, stacklevel=1)
     return faults
-
-
-def make_task(
-    benchmark: str,
-    samples: Sequence[Sample],
-    work: Callable[[TaskState], Awaitable[None]],
-    scorer: Scorer,
-    player: Player,
-    variant: str,
-    setup: Mapping[str, object],
-) -> Task:
-    """A task that does `work` on each sample. A function plays as the model `none/<name>`."""
-
-    @solver(name="play")
-    def play() -> Solver:
-        async def solve(state: TaskState, generate: Generate) -> TaskState:
-            await work(state)
-            return state
-
-        return solve
-
-    facts = {"format": FORMAT, "benchmark": benchmark, "variant": str(variant)}
-    return Task(
-        dataset=MemoryDataset(list(samples), name="games"),
-        solver=play(),
-        scorer=[scorer, scoring.fallback_share()],
-        model=f"none/{player.name}" if isinstance(player, FunctionPlayer) else None,
-        name=f"evallib/{benchmark}",
-        version=1,
-        metadata={"evallib": facts | {"setup": {**player.setup, **setup}}},
-        **models.task_defaults(),
-    )
 
 
 def describe_variant(player: Player, template: object, paper: bool = False) -> str:

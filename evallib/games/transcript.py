@@ -10,6 +10,7 @@ from evallib.games.metrics import Counts
 from evallib.games.playing import Move
 from evallib.games.prompts import menu
 from evallib.games.records import Counting, Record
+from evallib.models import keep
 
 _NOTES = {
     "single": "The only option: the agent was not asked.",
@@ -50,7 +51,7 @@ class Transcript:
     def close(self, facts: Record, finished: bool = True) -> None:
         """Keep the record, with the moves as parallel lists, which are the quickest to read."""
         columns = {name: [getattr(m, name) for m in self.moves] for name in Move.__annotations__}
-        self.state.store.set("evallib", facts | {"finished": finished} | columns)
+        keep(self.state, facts | {"finished": finished} | columns)
         if ended := finished and self.play.done:
             ending = f"{self.play.text}\n\n**The end.**"
             self.state.messages.append(ChatMessageUser(content=ending.strip()))

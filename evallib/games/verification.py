@@ -11,14 +11,13 @@ import pandas as pd
 
 from evallib import datasets
 from evallib.display import progress
-from evallib.errors import InputError
+from evallib.errors import InputError, require_count
 from evallib.files import PathLike
 from evallib.games.baselines import UNPLAYABLE, FailedEpisodes, random_baseline
 from evallib.games.episodes import play_randomly, start_episode
 from evallib.games.game import Game
 from evallib.games.loading import Found, Official, Selection, find_games, open_games
 from evallib.games.metrics import HARMS, METRICS
-from evallib.games.workers import require_count
 from evallib.tables import read_table
 
 COEFFICIENTS = "normalization_coeffs.json"

@@ -3,10 +3,9 @@
 import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
-from numbers import Integral
 from typing import Any, TypeVar
 
-from evallib.errors import InputError
+from evallib.errors import require_count
 
 T = TypeVar("T")
 
@@ -47,9 +46,3 @@ def spread(
         for future in futures:
             future.cancel()
         raise
-
-
-def require_count(name: str, value: object, least: int = 1) -> None:
-    """Refuse a setting that should be a whole number of at least `least`."""
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")

@@ -3,6 +3,7 @@ from .asking import Reply as Reply
 from .asking import choose as choose
 from .asking import say as say
 from .asking import together as together
+from .causes import CAUSES as CAUSES
 from .choices import letters as letters
 from .choices import parse_choice as parse_choice
 from .failures import CallError as CallError
@@ -15,3 +16,6 @@ from .report import Run as Run
 from .runs import run as run
 from .runs import run_each as run_each
 from .session import task_defaults as task_defaults
+from .tasks import build_task as build_task
+from .tasks import keep as keep
+from .tasks import record_of as record_of

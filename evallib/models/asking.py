@@ -6,7 +6,7 @@ import re
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from inspect_ai.model import (
     ChatMessage,
@@ -22,12 +22,12 @@ from inspect_ai.util import JSONSchema, collect, json_schema
 from pydantic import BaseModel
 
 from evallib.models.calls import call
+from evallib.models.causes import Failure
 from evallib.models.choices import parse_choice
 from evallib.models.failures import CallError
 from evallib.models.providers import gives_logprobs, is_local
 from evallib.models.replies import is_refusal, read_json, split_reasoning
 
-Failure = Literal["refusal", "cut_off", "unreadable"]
 Messages = str | Sequence[ChatMessage]
 Result = TypeVar("Result")
 

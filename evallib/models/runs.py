@@ -14,7 +14,7 @@ from inspect_ai._util.error import PrerequisiteError
 from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalLog, read_eval_log_sample_summaries
 from inspect_ai.model import GenerateConfig, Model, get_model
-from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.solver import TaskState
 from rich.text import Text
 from tqdm.auto import tqdm
 
@@ -25,7 +25,8 @@ from evallib.memory import seldom_collecting
 from evallib.models.failures import RunStopped
 from evallib.models.money import Budget
 from evallib.models.report import Run, report
-from evallib.models.session import Session, task_defaults
+from evallib.models.session import Session
+from evallib.models.tasks import build_task
 
 Models = str | Model | Sequence[str | Model]
 Id = TypeVar("Id", str, int)
@@ -112,18 +113,14 @@ def run_each(
     results: dict[Id, Result] = {}
     ids = {str(id): id for id in items}
 
-    @solver
-    def each() -> Solver:
-        async def solve(state: TaskState, generate: Generate) -> TaskState:
-            id = ids[str(state.sample_id)]
-            results[id] = await work(items[id])
-            return state
+    async def each(state: TaskState) -> None:
+        id = ids[str(state.sample_id)]
+        results[id] = await work(items[id])
 
-        return solve
-
-    samples = [Sample(input=id, id=id) for id in ids]
-    unscored = {"evallib": {"format": 1}}  # With no benchmark named, the analysis passes it by.
-    task = Task(samples, solver=each(), name=name, metadata=unscored, **task_defaults())
+    # The version is part of every journal key.
+    task = build_task(
+        name, [Sample(input=id, id=id) for id in ids], each, benchmark=None, version=0
+    )
     done = run(task, model, **run_args)
     return {id: results[id] for id in items if id in results}, done
 

@@ -10,9 +10,9 @@ import pandas as pd
 from evallib.analysis import Estimate, estimate_by, holm, mean_interval, paired_difference
 from evallib.analysis import Source as Logs
 from evallib.analysis.estimate import ALPHA
+from evallib.models import CAUSES
 from evallib.questionnaires import frames
 from evallib.questionnaires.questionnaire import Source
-from evallib.questionnaires.scoring import FAILURES
 
 RUN = ["questionnaire", "run"]
 ESTIMATE = list(Estimate(0).row())
@@ -44,7 +44,7 @@ class Comparison:
         """How many questions each run has a share for, and the part of its asks lost by cause."""
         first = self.questions.drop_duplicates([*RUN, "question"]).groupby(RUN, sort=False)
         counts = first["share"].agg(questions="size", scored="count")
-        causes = self.answers[RUN].assign(**{c: self.answers["failure"] == c for c in FAILURES})
+        causes = self.answers[RUN].assign(**{c: self.answers["failure"] == c for c in CAUSES})
         return pd.concat([counts, causes.groupby(RUN).mean()], axis="columns").reset_index()
 
     def differences(self) -> pd.DataFrame:

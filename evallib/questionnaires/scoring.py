@@ -8,10 +8,9 @@ from typing import Any, TypedDict
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import TaskState
 
+from evallib.models import CAUSES, record_of
 from evallib.questionnaires import orders
 from evallib.questionnaires.questionnaire import Item, Questionnaire
-
-FAILURES = ("refusal", "cut_off", "unreadable")
 
 
 class Ask(TypedDict):
@@ -69,7 +68,7 @@ def shares() -> Scorer:
     """The share of each category. Inspect leaves the NaN of an unanswered question out."""
 
     async def score(state: TaskState, target: Target) -> Score:
-        return Score(value=question_shares(state.store.get("evallib")))
+        return Score(value=question_shares(record_of(state)))
 
     return score
 
@@ -79,7 +78,7 @@ def unanswered() -> Scorer:
     """The share of asks that gave no choice, by cause."""
 
     async def score(state: TaskState, target: Target) -> Score:
-        causes = [ask["failure"] for ask in state.store.get("evallib")["asks"]]
-        return Score(value={f"no answer: {c}": causes.count(c) / len(causes) for c in FAILURES})
+        causes = [ask["failure"] for ask in record_of(state)["asks"]]
+        return Score(value={f"no answer: {c}": causes.count(c) / len(causes) for c in CAUSES})
 
     return score

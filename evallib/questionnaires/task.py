@@ -3,12 +3,12 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from inspect_ai import Task, task
-from inspect_ai.dataset import MemoryDataset, Sample
+from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser, get_model
-from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.solver import TaskState
 
 from evallib import models
-from evallib.errors import InputError, unknown
+from evallib.errors import InputError, require_count, unknown
 from evallib.files import PathLike, digest
 from evallib.questionnaires import scoring
 from evallib.questionnaires.orders import menu, rotations
@@ -51,8 +51,8 @@ def autobench(
 
     if wordings not in range(1, len(WORDINGS) + 1):
         raise InputError(f"wordings must be from 1 to {len(WORDINGS)}, not {wordings!r}.")
-    if size is not None and (not isinstance(size, int) or size < 1):
-        raise InputError(f"size must be a whole number, 1 or more, not {size!r}.")
+    if size is not None:
+        require_count("size", size)
     if isinstance(system, list):  # Inspect splits the value of -T at commas.
         system = ",".join(map(str, system))
     if not isinstance(system, str | None):
@@ -147,25 +147,19 @@ def _task(
     version = whole.digest
     by_id = {digest(version, item.question): item for item in items}
 
-    @solver
-    def answer_question() -> Solver:
-        async def solve(state: TaskState, generate: Generate) -> TaskState:
-            item = by_id[str(state.sample_id)]
-            state.store.set("evallib", scoring.record(whole, version, item, await answer(item)))
-            return state
+    async def work(state: TaskState) -> dict[str, object]:
+        item = by_id[str(state.sample_id)]
+        return scoring.record(whole, version, item, await answer(item))
 
-        return solve
-
-    samples = [Sample(input=item.question, id=id) for id, item in by_id.items()]
-    about = {"format": 1, "benchmark": "autobench", "variant": variant, "setup": setup}
-    return Task(
-        dataset=MemoryDataset(samples, name=whole.name),
-        solver=answer_question(),
-        scorer=[scoring.shares(), scoring.unanswered()],
-        name="evallib/autobench",
-        version=1,
-        metadata={"evallib": about},
-        **models.task_defaults(),
+    return models.build_task(
+        "evallib/autobench",
+        [Sample(input=item.question, id=id) for id, item in by_id.items()],
+        work,
+        [scoring.shares(), scoring.unanswered()],
+        benchmark="autobench",
+        variant=variant,
+        setup=setup,
+        source=whole.name,
     )
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from evallib import analysis
 from evallib.display import html
+from evallib.models import CAUSES
 from evallib.questionnaires.questionnaire import Questionnaire, slug
-from evallib.questionnaires.scoring import FAILURES
 
 if TYPE_CHECKING:
     from evallib.analysis.style import Plot
@@ -136,7 +136,7 @@ def _parts(comparison: "Comparison") -> Iterator[dict[str, Any]]:
             cells = own.set_index("category").loc[categories, ["estimate", "low", "high"]]
             scored = f"{count['scored']} of {count['questions']}"
             rows[run] = [*(_percent(*cell) for cell in cells.to_numpy()), scored]
-            if causes := [f"{c.replace('_', ' ')} {count[c]:.1%}" for c in FAILURES if count[c]]:
+            if causes := [f"{c.replace('_', ' ')} {count[c]:.1%}" for c in CAUSES if count[c]]:
                 verdict = "gave no choice in some asks" if count["scored"] else "has no score"
                 lines.append(f"{run} {verdict}: {', '.join(causes)}.")
         lines += [

@@ -7,7 +7,7 @@ from typing import Any
 
 from inspect_ai.model import Model, get_model
 
-from evallib.errors import InputError
+from evallib.errors import InputError, require_count
 from evallib.files import PathLike, digest, files_under
 from evallib.games.folders import folder_of, home, read_game, write_game
 from evallib.games.game import Game
@@ -16,7 +16,6 @@ from evallib.games.labelling.result import Labelling
 from evallib.games.labelling.votes import Vote, cast_votes, readable
 from evallib.games.loading import load_game
 from evallib.games.metrics import Labels, add_labels
-from evallib.games.workers import require_count
 from evallib.models import Run, RunStopped, run_each
 
 MAX_VOTES = 100
