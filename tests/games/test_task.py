@@ -244,7 +244,7 @@ def test_the_paper_preset(game_data, tmp_path):
         ({"rules": "seen"}, "Unknown rule"),
         ({"labels": "letter"}, "Did you mean letters"),
         ({"history": -1}, "history must be"),
-        ({"history": True}, "number of tokens"),
+        ({"history": True}, "whole number"),
         ({"shuffle": "maybe"}, "true or false"),
         ({"reasoning": "no"}, "true or false"),
         ({"temperature": "hot"}, "temperature must be"),
