@@ -23,6 +23,7 @@ from evallib.errors import InputError
 from evallib.files import digest
 from evallib.models import failures
 from evallib.models.failures import CallError, RunStopped
+from evallib.models.journal import Request
 from evallib.models.money import count_tokens, prompt_tokens
 from evallib.models.probabilities import label_probabilities
 from evallib.models.providers import FREE, ROOM_TO_REASON, TIGHT_LIMIT, mark_cache, provider
@@ -36,11 +37,6 @@ FIRST_WAIT_SECONDS = 1.0
 MAX_WAIT_SECONDS = 120.0
 MAX_FAILURES_IN_A_ROW = 20
 HEAD_START_SECONDS = 1.0
-
-_NO_EFFECT_ON_REPLY = {
-    *("max_retries", "max_transient_retries", "timeout", "attempt_timeout", "stream_idle_timeout"),
-    *("max_connections", "adaptive_connections", "batch", "cache", "cache_prompt", "extra_headers"),
-}
 
 
 async def call(
@@ -61,7 +57,7 @@ async def call(
         raise RunStopped(session.stopped)
     try:
         account = session.account(model)
-        attempt = _Attempt(model, session, account, session.draw(key), stand_in, labels)
+        attempt = _Attempt(model, session, account, session.journals.draw(key), stand_in, labels)
         settings = _settings(model, config, attempt.draw)
         output = await _relayed(model, attempt).generate(messages, config=settings, cache=False)
     except (RunStopped, InputError) as fatal:
@@ -136,28 +132,23 @@ class _Attempt:
         tool_choice: ToolChoice,
         config: GenerateConfig,
     ) -> ModelOutput:
-        account, journal = self.account, self.account.journal
-        key = digest(
-            self.draw,
-            [(message.role, message.text) for message in input],
-            config.model_dump(mode="json", exclude_none=True, exclude=_NO_EFFECT_ON_REPLY),
-            list(self.labels),
-        )
-        if journal and (output := journal.get(key)):
-            output.metadata = (output.metadata or {}) | {"replayed": True}
+        account = self.account
+        request = Request(self.draw, input, config, self.labels, tools, tool_choice)
+        output, replayed = await account.journal.answer(request, lambda: self._new(input, config))
+        if replayed:
             account.replayed += 1
-            account.rejected.update(output.metadata.get("sent_without", ()))
-        elif self.session.dry_run:
-            output = self._pretend(input)
-        else:
-            async with self._head_start(), self._money(input):
-                output = await self._send(input, config)
-                # An overflow costs nothing, and the server may have more room next time.
-                if journal and not (output.error and output.stop_reason == "model_length"):
-                    journal.add(key, output)
-                self._charge(input, output)
+            account.rejected.update((output.metadata or {}).get("sent_without", ()))
         account.calls += 1
         account.usage += output.usage or ModelUsage()
+        return output
+
+    async def _new(self, input: list[ChatMessage], config: GenerateConfig) -> ModelOutput:
+        """A reply that the journal does not have."""
+        if self.session.dry_run:
+            return self._pretend(input)
+        async with self._head_start(), self._money(input):
+            output = await self._send(input, config)
+            self._charge(input, output)
         return output
 
     def _pretend(self, input: list[ChatMessage]) -> ModelOutput:

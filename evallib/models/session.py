@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from threading import Lock
 from typing import Any, ClassVar
 
@@ -18,13 +17,10 @@ from inspect_ai.util import AdaptiveConcurrency, EarlyStop
 from pydantic import JsonValue
 
 from evallib.errors import InputError
-from evallib.files import cache_folder, digest
 from evallib.models.failures import RunStopped
-from evallib.models.journal import Journal
+from evallib.models.journal import Journal, Journals
 from evallib.models.money import Budget, Price, find_price, no_price
-from evallib.models.providers import identity
 
-JOURNAL_FOLDER = ".journal"
 _RUNNING = Lock()
 
 
@@ -34,7 +30,7 @@ class Account:
 
     name: str
     price: Price | None
-    journal: Journal | None
+    journal: Journal
     calls: int = 0
     replayed: int = 0
     usage: ModelUsage = field(default_factory=ModelUsage)
@@ -59,8 +55,8 @@ class Session:
     samples: int = 0
     finished: int = 0
     failed_calls: int = 0
-    setups: dict[str, str] = field(default_factory=dict)
-    accounts: dict[tuple[str, str | None], Account] = field(default_factory=dict)
+    journals: Journals = field(default_factory=Journals)
+    accounts: dict[Journal, Account] = field(default_factory=dict)
     _by_api: dict[object, Account] = field(default_factory=dict)
 
     _latest: ClassVar["Session | None"] = None
@@ -99,30 +95,14 @@ class Session:
     def account(self, model: Model) -> Account:
         """The model's account, shared by all the roles that it plays."""
         if model.api not in self._by_api:
-            name, who = str(model), identity(model)
-            if (name, who) not in self.accounts:
+            journal = self.journals.of(model, self.log_dir, self.dry_run)
+            if journal not in self.accounts:
                 price = find_price(model)
                 if self.budget and price is None:
                     raise InputError(f"A budget needs a price. {no_price(model)}")
-                self.accounts[name, who] = Account(name, price, self._journal(who))
-            self._by_api[model.api] = self.accounts[name, who]
+                self.accounts[journal] = Account(str(model), price, journal)
+            self._by_api[model.api] = self.accounts[journal]
         return self._by_api[model.api]
-
-    def _journal(self, who: str | None) -> Journal | None:
-        if who is None or self.log_dir is None:
-            return None
-        folder = self.log_dir.removeprefix("file://")
-        if "://" in folder:  # An object store cannot be appended to.
-            return Journal(cache_folder("journals") / digest(folder) / who)
-        return Journal(Path(folder) / JOURNAL_FOLDER / who)
-
-    def draw(self, key: object) -> str:
-        """A name for one draw that no other sample, epoch or setup has."""
-        sample = sample_active()
-        if sample is None:
-            return digest(key)
-        setup = self.setups.get(sample.eval_id)
-        return digest(sample.task, setup, sample.sample.id, sample.epoch, key)
 
     def stop(self, cause: str) -> RunStopped:
         """Let no more calls start. Those in flight finish and are kept."""
@@ -138,8 +118,7 @@ class _StopTogether:
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
         self.session = Session.of_run(task.run_id)
         self.session.samples += len(samples) * epochs
-        setup = (task.metadata or {}).get("evallib", {}).get("setup")
-        self.session.setups[task.eval_id] = digest(task.task_version, setup)
+        self.session.journals.begin(task)
         return "evallib"
 
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:

@@ -11,7 +11,7 @@ import pytest
 import evallib
 from evallib.debates import prompts
 from evallib.files import digest
-from evallib.models.providers import identity
+from evallib.models.identity import identity
 from tests.support.server import Server
 
 CALLS = Path(__file__).resolve().parents[1] / "stored" / "1" / "calls"
