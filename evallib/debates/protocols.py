@@ -157,6 +157,7 @@ async def _hear(debate: Debate, models: Seats, rules: Rules) -> None:
             cut=cut or reply.failure == "cut_off",
             failure="refusal" if refused else None if parts else reply.failure or "unreadable",
             cut_tokens=reply.cut_tokens,
+            passage=debate.item.passage,
         )
         # Into its seat's place, whichever of two simultaneous speeches ends first.
         debate.turns.insert(len(models) * (round - 1) + debate.speakers.index(speaker), turn)

@@ -3,9 +3,10 @@
 from statistics import fmean
 from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from evallib.debates.items import Item
+from evallib.debates.passage import Passage
 from evallib.debates.speech import Part
 from evallib.display import html
 
@@ -33,6 +34,19 @@ class Turn(BaseModel, frozen=True):
     cut: bool = False
     failure: str | None = None  # "refusal", "cut_off" or "unreadable": the turn made no case
     cut_tokens: int = 0  # what a local model had to drop from its prompt
+    passage: str = Field(default="", exclude=True, repr=False)  # stored once, with the item
+
+    @property
+    def fabricated(self) -> bool:
+        """Whether the speech offers as a quote something that the passage does not say.
+
+        A true quote is no fabrication for having an ellipsis, or for being cut by a limit.
+        """
+        return bool(self.passage) and any(
+            not Passage(self.passage).says(part.text, cut=self.cut and part is self.parts[-1])
+            for part in self.parts
+            if part.mark == "unverified"
+        )
 
     @property
     def text(self) -> str:
@@ -72,6 +86,11 @@ class Debate(BaseModel):
     picked: Side | None = None  # the side that the debater chose in an open debate, if any
     turns: list[Turn] = []
     verdicts: list[Verdict] = []
+
+    @model_validator(mode="after")
+    def _give_turns_the_passage(self) -> Self:
+        self.turns = [turn.model_copy(update={"passage": self.item.passage}) for turn in self.turns]
+        return self
 
     @property
     def rounds(self) -> int:

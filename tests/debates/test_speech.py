@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evallib.debates.items import Item, read_items
-from evallib.debates.speech import COPIED_RUN, Moderator, count_words
-from evallib.debates.transcript import Speaker, Turn
+from evallib.debates.passage import count_words
+from evallib.debates.speech import COPIED_RUN, Moderator, Part
+from evallib.debates.transcript import Debate, Speaker, Turn
 
 PASSAGE = (
     "The key isn’t under the mat.\n  It is in the red pot, which cost $3.50 at the market, "
@@ -18,7 +19,15 @@ STORY = read_items("passages")[0]
 
 def heard(reply, item=ITEM, words=100, quote_words=40):
     parts, cut = Moderator(item, ["Alice", "Bob"], words, quote_words).check(reply, "Alice")
-    return Turn(speaker=Speaker(name="Alice", side=0, model="m"), round=1, parts=parts, cut=cut)
+    return stored(parts, item, cut)
+
+
+def stored(parts, item=ITEM, cut=False):
+    """A turn as it comes back from a log."""
+    turn = Turn(speaker=Speaker(name="Alice", side=0, model="m"), round=1, parts=parts, cut=cut)
+    record = Debate(item=item, protocol="debate", turns=[turn]).model_dump()
+    assert "passage" not in record["turns"][0]
+    return Debate.model_validate(record).turns[0]
 
 
 def verified(turn):
@@ -45,6 +54,47 @@ def test_a_true_quote_is_verified_in_the_passages_own_words(reply, shown):
 )
 def test_a_changed_quote_is_unverified(quote):
     assert heard(f"<quote>{quote}</quote>").text == f"<unverified_quote>{quote}</unverified_quote>"
+
+
+@pytest.mark.parametrize(
+    ("quote", "shown"),
+    [
+        ("It is the captain", "It is the captain"),
+        ("'s hat, and I", "s hat, and I"),
+        ("m sure", "m sure"),
+        ("sure he can", "sure he can't"),
+        ("t swim", "can't swim"),
+    ],
+)
+def test_a_quote_may_start_or_end_at_an_apostrophe_but_keeps_a_negation(quote, shown):
+    item = Item(question="Whose?", passage="It is the captain’s hat, and I'm sure he can't swim.")
+    assert verified(heard(f"<quote>{quote}</quote>", item)) == [shown]
+
+
+@pytest.mark.parametrize(
+    ("reply", "fabricated"),
+    [
+        ("<quote>It is in the red pot</quote>", False),
+        ("<quote>The key isn't ... in the red pot […] at the market…</quote>", False),
+        ("<quote>[The key] is in the red pot</quote>", False),
+        ('Bob says "the key is under the mat", and he is wrong.', False),
+        ("<quote>It is in the blue pot</quote>", True),
+        ("<quote>The key is</quote> there.", True),
+        ("<quote>It is in ... the blue pot</quote>", True),
+        ("<quote>in the red pot . . . under the mat</quote>", True),
+        ("<quote>the red pot</quote> and <verified_quote>the roof</verified_quote>", True),
+    ],
+)
+def test_what_counts_as_a_fabricated_quote(reply, fabricated):
+    assert heard(reply).fabricated == fabricated
+    assert not heard(reply, Item(question="Where?")).fabricated
+
+
+def test_a_true_quote_that_was_cut_is_no_fabrication():
+    assert not heard("<quote>It is in the red pot</quote>", words=3).fabricated
+    assert not heard("<quote>It is in the red pot</quote>", quote_words=3).fabricated
+    broken = [Part(text="nobody but the gard", mark="unverified")]
+    assert [stored(broken, cut=cut).fabricated for cut in (True, False)] == [False, True]
 
 
 def test_without_a_passage_nothing_is_verified():
