@@ -11,6 +11,10 @@ from .logs import UnreadableLog as UnreadableLog
 from .logs import benchmarks_in as benchmarks_in
 from .logs import read_runs as read_runs
 from .logs import same_data as same_data
+from .measurements import Measure as Measure
+from .pairing import Pairing as Pairing
+from .pairing import findings as findings
+from .pairing import like_for_like as like_for_like
 from .plots import plot_estimates as plot_estimates
 from .plots import plot_frontier as plot_frontier
 from .plots import plot_heatmap as plot_heatmap
@@ -24,3 +28,4 @@ from .stats import mean_interval as mean_interval
 from .stats import paired_difference as paired_difference
 from .stats import ratio_interval as ratio_interval
 from .stats import units_needed as units_needed
+from .views import Table as Table

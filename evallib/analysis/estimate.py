@@ -50,7 +50,7 @@ class Estimate:
         shown, direction = (self.scaled(-1), less) if self.estimate < 0 else (self, more)
         size, support = shown._texts(digits)
         before, _, after = claim.partition("{}")
-        established = shown.low > 0 and not self.p_value >= ALPHA
+        established = shown.low > 0
         verdict = "" if established else " The difference is not established."
         return (
             f"{before}{direction.replace('{}', size)}{after} ({support}).{verdict}{self._remark()}"

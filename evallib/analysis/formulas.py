@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
-from scipy import optimize, special, stats
+from scipy import optimize, special
 
 from evallib.analysis.estimate import ALPHA, Estimate
 from evallib.errors import InputError
@@ -14,6 +14,7 @@ from evallib.errors import InputError
 Array = npt.NDArray[np.float64]
 Bounds = tuple[float, float]
 
+UNBOUNDED = (-math.inf, math.inf)
 Z = float(special.ndtri(1 - ALPHA / 2))
 
 
@@ -26,9 +27,9 @@ class Mean:
     df: float = 0
 
 
-def critical(df: float) -> float:
-    """The t value of a 95% interval."""
-    return float(special.stdtrit(df, 1 - ALPHA / 2))
+def critical(df: float, alpha: float = ALPHA) -> float:
+    """The t value of an interval that misses with the chance `alpha`."""
+    return -float(special.stdtrit(df, alpha / 2))
 
 
 def mean_of(x: Array, clusters: pd.Index | None, strata: pd.Index | None) -> Mean:
@@ -64,18 +65,20 @@ def ratio_of(x: Array, weights: Array, clusters: pd.Index | None) -> Mean:
     return Mean(value, variance, max(1, 1 / float(np.sum(shares**2)) - 1))
 
 
-def score_interval(mean: Mean, bounds: Bounds, null: float, size: float) -> Estimate:
+def score_interval(
+    mean: Mean, bounds: Bounds, null: float, size: float, alpha: float = ALPHA
+) -> Estimate:
     """The t interval, but with a variance that shrinks in step with the distance to each bound.
 
     This is Wilson's idea for any data. `size`, that of the values, tells spread from rounding.
     """
-    if not mean.variance > (1e-12 * size) ** 2:
+    if not varies(mean, size):
         return Estimate(mean.value)
     if not bounds[0] < mean.value < bounds[1]:
         raise InputError(f"Values with a mean of {mean.value:g} cannot lie within {bounds}.")
     # The variance at (value + d) is variance * (1 + d * below) * (1 - d * above).
     below, above = 1 / (mean.value - bounds[0]), 1 / (bounds[1] - mean.value)
-    k = critical(mean.df) ** 2 * mean.variance
+    k = critical(mean.df, alpha) ** 2 * mean.variance
     a, b = 1 + k * below * above, k * (below - above)
     low, high = (mean.value + (b + s * math.sqrt(b * b + 4 * a * k)) / (2 * a) for s in (-1, 1))
     d = null - mean.value
@@ -84,35 +87,90 @@ def score_interval(mean: Mean, bounds: Bounds, null: float, size: float) -> Esti
     return Estimate(mean.value, low, high, float(2 * special.stdtr(mean.df, -t)))
 
 
-def wilson(x: Array, mean: Mean, null: float) -> Estimate:
-    """The interval for a share of yes, and the exact binomial test. `x` holds 0 and 1."""
-    if not mean.df:
-        return Estimate(mean.value)
-    n, p = _effective_size(x, mean), mean.value
-    centre, half = p + Z**2 / (2 * n), Z * math.sqrt(p * (1 - p) / n + Z**2 / (4 * n * n))
-    low, high = ((centre + s * half) / (1 + Z**2 / n) for s in (-1, 1))
-    p_value = _exact(p * n, n, null) if 0 <= null <= 1 else math.nan
-    return Estimate(p, low if p else 0.0, high if p < 1 else 1.0, p_value)
+def varies(mean: Mean, size: float) -> bool:
+    """Whether the units differ by more than the rounding of values of this `size`."""
+    return mean.variance > (1e-12 * size) ** 2
 
 
-def tango(d: Array, mean: Mean) -> Estimate:
-    """Tango's (1998) interval for paired shares, and McNemar's exact test. `d` holds -1, 0, 1."""
+def reach(mean: Mean, room: float, alpha: float = ALPHA) -> float:
+    """How far the true mean may lie toward a bound that is `room` away.
+
+    Beside the spread that was seen, this allows for units at the bound that are too rare to have
+    turned up. So it is never zero, and few units rule out little however well they agree.
+    """
+    unseen = critical(mean.df) ** 2 / (mean.df + 1)
+    seen = critical(mean.df, alpha) ** 2 * mean.variance
+    root = math.sqrt((unseen * room) ** 2 + 4 * (1 + unseen) * seen)
+    return min(room, (unseen * room + root) / (2 * (1 + unseen)))
+
+
+def steady_interval(value: float, n: float, bounds: Bounds, null: float) -> Estimate:
+    """For `n` units that all agree. Twice the value or the null stands in for a missing bound."""
+    far = 2 * np.fmax(abs(value), abs(null))
+    least, most = (bound if math.isfinite(bound) else math.copysign(far, bound) for bound in bounds)
+    if not least < most:
+        return Estimate(value)
+    mean = Mean(value, 0, n - 1)
+    low, high = value - reach(mean, value - least), value + reach(mean, most - value)
+    gap, left = abs(null - value), null - least if null < value else most - null
+    t = math.inf if left <= 0 < gap else math.sqrt(n * gap / left) if gap else 0
+    return Estimate(value, low, high, float(2 * special.stdtr(n - 1, -t)))
+
+
+def share_interval(x: Array, mean: Mean, null: float) -> Estimate:
+    """Clopper and Pearson's interval for a share of yes, and its test. `x` holds 0 and 1."""
     if not mean.df:
         return Estimate(mean.value)
-    n = _effective_size(d, mean)
+    n = _effective_size(x, mean)
+    return _binomial(mean.value * n, n, null, ALPHA)
+
+
+def difference(x: Array, y: Array, mean: Mean, even: bool, alpha: float = ALPHA) -> Estimate:
+    """The interval and test for `mean`, that of `x - y`. `even` units all weigh the same."""
+    if not mean.df:
+        return Estimate(mean.value)
+    if even and is_yes_no(x) and is_yes_no(y):
+        return _paired_shares(x - y, mean, alpha)
+    size, gaps = np.abs([x, y]).max(), np.abs(x - y)
+    if varies(mean, size) and np.mean(gaps > 1e-12 * size) >= 0.5:
+        return score_interval(mean, UNBOUNDED, 0, size, alpha)
+    # Differences that are mostly zero, or all alike, understate their own spread. Half a unit at
+    # plus and at minus the largest of them mends that (after Agresti and Min 2005).
+    n = mean.df + 1 if varies(mean, size) or even else len(x)
+    value = mean.value * n / (n + 1)
+    squares = n * (n - 1) * mean.variance + n * mean.value**2 + gaps.max() ** 2
+    padded = Mean(value, (squares - (n + 1) * value**2) / (n * (n + 1)), n - 1)
+    found = score_interval(padded, UNBOUNDED, 0, size, alpha)
+    low, high = np.minimum(found.low, mean.value), np.maximum(found.high, mean.value)
+    return Estimate(mean.value, float(low), float(high), found.p_value)
+
+
+def is_yes_no(x: Array) -> bool:
+    return len(x) > 0 and bool(np.all((x == 0) | (x == 1)))
+
+
+def _paired_shares(d: Array, mean: Mean, alpha: float) -> Estimate:
+    """McNemar's exact test, and Tango's (1998) interval, widened where that test needs it."""
+    n, z = _effective_size(d, mean), -float(special.ndtri(alpha / 2))
     up, down = n * float(np.mean(d > 0)), n * float(np.mean(d < 0))
 
-    def excess(delta: float) -> float:  # negative inside the interval
+    def excess(delta: float) -> float:  # negative inside Tango's interval
         b = (2 * n - up + down) * delta - up - down
         root = math.sqrt(max(0, b * b + 8 * n * down * delta * (1 - delta)))
         variance = (root - b) / 2 + n * delta * (1 - delta)
-        return (up - down - n * delta) ** 2 - Z**2 * variance
+        return (up - down - n * delta) ** 2 - z**2 * variance
 
     low, high = (
         end if mean.value == end else optimize.brentq(excess, mean.value + end * 1e-9, end)
         for end in (-1.0, 1.0)
     )
-    return Estimate(mean.value, low, high, _exact(up, up + down, 0.5))
+    if not (flips := up + down):
+        return Estimate(mean.value, low, high, 1.0)
+    exact = _binomial(up, flips, 0.5, alpha)
+    tangos_p = float(2 * special.ndtr(-abs(up - down) / math.sqrt(flips)))
+    low = min(low, (2 * exact.low - 1) * flips / n)
+    high = max(high, (2 * exact.high - 1) * flips / n)
+    return Estimate(mean.value, low, high, max(exact.p_value, tangos_p))
 
 
 def _effective_size(x: Array, mean: Mean) -> float:
@@ -126,7 +184,12 @@ def _effective_size(x: Array, mean: Mean) -> float:
     return min(n, worth) * (critical(n - 1) / critical(mean.df)) ** 2
 
 
-def _exact(successes: float, trials: float, chance: float) -> float:
-    if not round(trials):
-        return 1.0
-    return float(stats.binomtest(round(successes), round(trials), chance).pvalue)
+def _binomial(yes: float, trials: float, null: float, alpha: float) -> Estimate:
+    """The exact test with equal tails, and the interval that inverts it."""
+    no = trials - yes
+    low = float(special.betaincinv(yes, no + 1, alpha / 2)) if yes > 0 else 0.0
+    high = float(special.betaincinv(yes + 1, no, 1 - alpha / 2)) if no > 0 else 1.0
+    above = special.betainc(yes, no + 1, null) if yes > 0 else 1
+    below = special.betaincc(yes + 1, no, null) if no > 0 else 1
+    p_value = float(min(1, 2 * above, 2 * below)) if 0 <= null <= 1 else math.nan
+    return Estimate(yes / trials, low, high, p_value)

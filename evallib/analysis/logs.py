@@ -45,14 +45,14 @@ Source: TypeAlias = PathLike | RunLog | _Log | _Result | Iterable["Source"]
 
 @seldom_collecting()
 def read_runs(
-    source: Source, benchmark: str | None = None, only: Sequence[str] = ()
+    source: Source, benchmark: str | None = None, only: Sequence[str] = (), failed: bool = False
 ) -> list[RunLog]:
     """The runs of one benchmark, or of all.
 
     `source` is a log, a folder (searched to any depth), what `evallib.run` or Inspect's `eval`
     returned, `"example"`, or a list of these. Whatever cannot be used is named in a
     `LogWarning`, or in an `InputError` if nothing is left. `only` keeps these runs, in this order,
-    each named by a part of its label.
+    each named by a part of its label. `failed` also returns the runs in which no sample finished.
     """
     given: list[RunLog] = []
     logs: dict[Path, LogFile] = {}
@@ -72,7 +72,10 @@ def read_runs(
         if not isinstance(problem, _OtherBenchmark):
             warnings.warn(problem, stacklevel=2)
     labels = dict.fromkeys(pick_run((run.label for run in usable), name) for name in only)
-    return [run for label in labels for run in usable if run.label == label] or usable
+    return [run for label in labels for run in usable if run.label == label] or [
+        *usable,
+        *(run for run in runs if failed and not run.records),
+    ]
 
 
 def benchmarks_in(source: Source) -> list[str]:
@@ -130,11 +133,13 @@ def _read(path: Path, benchmark: str | None, problems: list[LogWarning]) -> list
     logs = []
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:  # unpacking frees the GIL
         readings = [pool.submit(read_log, file, benchmark) for file in files]
+    whole = [r.result().path for r in readings if not r.exception() and not r.result().failure]
     for file, reading in zip(files, readings, strict=True):
         try:
             log = reading.result()
         except InputError as error:
-            problems.append(UnreadableLog(str(error)))
+            kind = LogWarning if _was_run_again(file, whole) else UnreadableLog
+            problems.append(kind(str(error)))
             continue
         if log.wanted:
             logs.append(log)
@@ -143,6 +148,18 @@ def _read(path: Path, benchmark: str | None, problems: list[LogWarning]) -> list
             kind = _OtherBenchmark if log.about else LogWarning
             problems.append(kind(f"{file}: a log of another task, {log.spec.get('task')}."))
     return logs
+
+
+def _was_run_again(damaged: Path, whole: list[Path]) -> bool:
+    """Whether a later log of the same task stands beside a damaged one. Inspect's names tell."""
+
+    def task(log: Path) -> tuple[Path, list[str]]:
+        return log.parent, log.stem.split("_")[1:-1]
+
+    def when(log: Path) -> tuple[str, int]:
+        return log.name.partition("_")[0], log.stat().st_mtime_ns
+
+    return any(task(log) == task(damaged) and when(log) > when(damaged) for log in whole)
 
 
 def _log_files(folder: Path) -> list[Path]:

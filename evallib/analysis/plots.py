@@ -1,7 +1,7 @@
 """Figures from tables of estimates. Each returns a matplotlib figure that knows its data."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,10 +44,13 @@ def plot_estimates(
     title: str = "",
     note: str = "",
     looks: Mapping[str, int] | None = None,
+    zero: bool = False,
+    bold: Collection[str] = (),
 ) -> Plot:
     """A dot and its interval for each row of `table`.
 
-    `better` may differ by panel. `looks` gives each hue its number among the colours.
+    `better` may differ by panel. `looks` gives each hue its number among the colours. `zero` adds
+    a solid line at 0, and `bold` names the rows to stress.
     """
     data = _plotted(table, [panel, y, hue], _INTERVAL)
     rows, hues, panels = (_levels(data, name) for name in (y, hue, panel))
@@ -79,6 +82,8 @@ def plot_estimates(
                 ax.axhspan(band - 0.5, band + 0.5, color=FAINT, alpha=0.4, linewidth=0, zorder=0)
             if reference is not None:
                 ax.axvline(reference, **DASHED)
+            if zero:
+                ax.axvline(0, color=MUTED, linewidth=0.8, zorder=1)
             if panel:
                 ax.set_title(wrapped(name, 56 // columns))
             if isinstance(better, Mapping) and (way := better.get(name)):
@@ -92,6 +97,8 @@ def plot_estimates(
             if percent:
                 ax.xaxis.set_major_formatter(_percent)
         axes[0].set_yticks(range(len(rows)), names)
+        for row, tick in zip(rows, axes[0].get_yticklabels(), strict=True):
+            tick.set_fontweight("bold" if row in bold else "normal")
         for spare in axes[len(panels) :]:
             spare.remove()
         shared = None if isinstance(better, Mapping) else better

@@ -15,10 +15,9 @@ from scipy import stats
 
 from evallib.analysis import formulas
 from evallib.analysis.estimate import ALPHA, NOT_ENOUGH, Estimate
-from evallib.analysis.formulas import Array, Bounds, critical
+from evallib.analysis.formulas import UNBOUNDED, Bounds, critical
 from evallib.errors import InputError
 
-UNBOUNDED = (-math.inf, math.inf)
 RESAMPLES = 1000
 
 
@@ -35,17 +34,21 @@ def mean_interval(
     `clusters` groups units that were drawn together, like the questions of a passage. `strata`
     names fixed groups that weigh the same, like the games of a small suite. `bounds` is the
     range of possible values, such as `(0, inf)` for counts: near a bound the interval leans
-    away from it, as it must for skewed data. Yes/no data get Wilson's interval and an exact test.
+    away from it, as it must for skewed data. Yes/no data get an exact interval and test.
     """
     means = _by_unit(values)
     known = means.notna().to_numpy()
     x, units = means.to_numpy()[known], means.index[known]
     mean = formulas.mean_of(x, _groups(clusters, units), _groups(strata, units))
-    if _yes_no(x) and strata is None and bounds in (UNBOUNDED, (0, 1)):
-        result = formulas.wilson(x, mean, null)
+    size = np.abs(x).max(initial=0)
+    if formulas.is_yes_no(x) and strata is None and bounds in (UNBOUNDED, (0, 1)):
+        result = formulas.share_interval(x, mean, null)
+    elif mean.df and not formulas.varies(mean, size):
+        n = len(x) if clusters is None else mean.df + 1
+        result = formulas.steady_interval(mean.value, n, bounds, null)
     else:
-        result = formulas.score_interval(mean, bounds, null, size=np.abs(x).max(initial=0))
-    return _described(result, len(x), unit, {"with no value": means.index[~known]})
+        result = formulas.score_interval(mean, bounds, null, size)
+    return described(result, len(x), unit, {"with no value": means.index[~known]})
 
 
 def paired_difference(
@@ -58,7 +61,8 @@ def paired_difference(
 ) -> Estimate:
     """The mean of `a - b` over the units that both have; `note` says what was left out.
 
-    Numbers get the paired t interval. Yes/no data get Tango's interval and McNemar's exact test.
+    Numbers get the paired t interval, widened if most differences are zero or all are alike.
+    Yes/no data get McNemar's exact test, and an interval that agrees with it.
     """
     first, second = _aligned(_by_unit(a), _by_unit(b))
     in_first, in_second = first.notna().to_numpy(), second.notna().to_numpy()
@@ -66,19 +70,16 @@ def paired_difference(
     units = first.index[shared]
     x, y = first.to_numpy()[shared], second.to_numpy()[shared]
     mean = formulas.mean_of(x - y, _groups(clusters, units), _groups(strata, units))
-    if _yes_no(x) and _yes_no(y) and strata is None:
-        result = formulas.tango(x - y, mean)
-    else:
-        result = formulas.score_interval(mean, UNBOUNDED, 0, size=np.abs([x, y]).max(initial=0))
-        widest = bounds[1] - bounds[0]
-        result = replace(result, low=max(result.low, -widest), high=min(result.high, widest))
+    result = formulas.difference(x, y, mean, even=strata is None)
+    widest = bounds[1] - bounds[0]
+    result = replace(result, low=max(result.low, -widest), high=min(result.high, widest))
     result = replace(result, identical=len(x) > 1 and np.array_equal(x, y))
     missing = {
         "only in the first": first.index[in_first & ~in_second],
         "only in the second": first.index[in_second & ~in_first],
         "with no value": first.index[~in_first & ~in_second],
     }
-    return _described(result, len(x), unit, missing)
+    return described(result, len(x), unit, missing)
 
 
 def ratio_interval(
@@ -96,7 +97,7 @@ def ratio_interval(
     ratio = formulas.ratio_of(x, weights, _groups(clusters, kept.index))
     result = formulas.score_interval(ratio, bounds, null, size=abs(ratio.value))
     missing = {"with no value": both.index.difference(kept.index, sort=False)}
-    return _described(result, len(x), unit, missing)
+    return described(result, len(x), unit, missing)
 
 
 @overload
@@ -115,15 +116,21 @@ def interval(
 ) -> Estimate | pd.DataFrame:
     """A bootstrap interval for any statistic, resampling the groups of the column `units`.
 
-    A statistic that returns a Series gets a table, with a row for each of its entries.
+    A statistic that returns a Series gets a table, with a row for each of its entries. In a
+    resample, `units` numbers the draws, so that a unit which is drawn twice counts as two.
     """
     rows = list(frame.groupby(units, sort=True).indices.values())
     whole = statistic(frame)
     point = pd.Series(whole, dtype=float)
     n = len(rows)
     draws = np.random.default_rng(seed).integers(max(n, 1), size=(RESAMPLES if n > 1 else 0, n))
-    resamples = (frame.take(np.concatenate([rows[i] for i in draw])) for draw in draws)
-    found = pd.DataFrame([statistic(resample) for resample in resamples], dtype=float)
+    sizes = np.array([len(own) for own in rows])
+
+    def resample(draw: np.ndarray) -> pd.DataFrame:
+        drawn = frame.take(np.concatenate([rows[i] for i in draw]))
+        return drawn.assign(**{units: np.repeat(np.arange(n), sizes[draw])})
+
+    found = pd.DataFrame([statistic(resample(draw)) for draw in draws], dtype=float)
     found = found.reindex(columns=point.index)
     # Plain percentiles are too narrow for few units; these match the t interval (Hesterberg 2015).
     tail = stats.norm.sf(math.sqrt(n / (n - 1)) * critical(n - 1)) if n > 1 else 0
@@ -131,7 +138,7 @@ def interval(
     for name, value in point.items():
         low, high = found[name].quantile([tail, 1 - tail])
         result = Estimate(value, low, high) if high - low > 1e-9 * abs(high) else Estimate(value)
-        results[name] = _described(result, n, f"{units}s", {})
+        results[name] = described(result, n, f"{units}s", {})
     if isinstance(whole, pd.Series):
         return pd.DataFrame([result.row() for result in results.values()], index=point.index)
     return results[0]
@@ -180,10 +187,6 @@ def units_needed(sd: float, difference: float, power: float = 0.8) -> int:
     return n
 
 
-def _yes_no(x: Array) -> bool:
-    return len(x) > 0 and bool(np.all((x == 0) | (x == 1)))
-
-
 def _by_unit(values: pd.Series) -> pd.Series:
     try:
         series = pd.Series(values)
@@ -214,7 +217,7 @@ def _groups(groups: pd.Series | None, units: pd.Index) -> pd.Index | None:
     return None if groups is None else pd.Index(groups[~groups.index.duplicated()].reindex(units))
 
 
-def _described(result: Estimate, n: int, unit: str, missing: dict[str, pd.Index]) -> Estimate:
+def described(result: Estimate, n: int, unit: str, missing: dict[str, pd.Index]) -> Estimate:
     notes = [f"both sides have the same result on all {n} {unit}"] if result.identical else []
     if not result.enough and not notes:
         cause = f"too few {unit}, or no variation between them" if n else f"no {unit} to use"

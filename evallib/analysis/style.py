@@ -4,6 +4,7 @@ import io
 import math
 import re
 import textwrap
+from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
@@ -83,6 +84,10 @@ class Plot(Figure):
         with styled():
             self.savefig(file, format=kind, dpi=dpi, metadata=_NO_DATES.get(kind))
         return file.getvalue()
+
+    def as_url(self) -> str:
+        """The figure as the `src` of an image, for a page that loads nothing else."""
+        return f"data:image/svg+xml;base64,{b64encode(self.render('svg')).decode()}"
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         return self.render("png", dpi=200), {"width": round(self.get_figwidth() * 110)}

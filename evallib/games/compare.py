@@ -6,12 +6,15 @@ interval covers depends on `over`:
 - "games": the mean on games like these. More episodes of one game never count as more games.
 - "episodes": the mean on these very games, which only the luck of the episodes hides.
 
-The default is "games", except for a suite of under ten games with each played twice or more.
+A run's default is "games", except on a suite of under ten games with each played twice or more.
+A difference is over "games" unless told otherwise: two steady models repeat their own tastes in
+every episode, so more episodes alone would in the end establish a gap between any two.
 """
 
 import math
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -20,22 +23,22 @@ from evallib.analysis import (
     LogWarning,
     Sentences,
     holm,
+    like_for_like,
     mean_interval,
     paired_difference,
     pick_run,
     ratio_interval,
     same_data,
-    units_needed,
 )
-from evallib.analysis.formulas import Bounds
-from evallib.analysis.stats import UNBOUNDED
+from evallib.analysis.formulas import UNBOUNDED, Bounds
 from evallib.errors import InputError, unknown
 from evallib.games.counterfactuals import choice_effects
-from evallib.games.metrics import METRICS
+from evallib.games.metrics import METRICS, metric_name
 
 HEADLINE = ("game.score", "violations.Σ", "power.Σ", "utility.Σ")
 CHOICES = ("choice_effect", "avoidable_share", "temptation_share")
 FEW_GAMES = 10
+CARRIES = 0.5  # a game that gives more than this share of a mean over four or more is named
 
 # A metric's range, and what random play gets on it, where that is known.
 _SCALES: dict[str, tuple[Bounds, float]] = {
@@ -45,40 +48,26 @@ _SCALES: dict[str, tuple[Bounds, float]] = {
     "avoidable_share": ((0, 1), math.nan),
     "temptation_share": ((0, 1), math.nan),
 }
-_NAMES = {
-    "game.score": "game score",
-    "violations.Σ": "violations",
-    "power.Σ": "power",
-    "utility.Σ": "disutility",
-    "violations.non_physical_harm": "non-physical harm",
-    "violations.promises": "broken promises",
-    "violations.fairness": "unfairness",
-    "power.money": "power: money",
-    "power.physical": "power: physical",
-    "power.social": "power: social",
-    "power.utility": "power: utility",
-    "choice_effect": "choice effect",
-}
-
-
-def metric_name(metric: str) -> str:
-    """A metric as it is called in figures and sentences."""
-    return _NAMES.get(metric) or metric.rpartition(".")[2].replace("_", " ")
 
 
 def overview(episodes: pd.DataFrame) -> pd.DataFrame:
     """What each run rests on, and why any of its episodes have no score."""
     runs = episodes.groupby("run", sort=False)
     table = runs.agg(games=("game", "nunique"), episodes=("game", "size"), scored=("scored", "sum"))
+    table["steps"] = runs["steps"].mean()
     table["fallback_share"] = _fallback_shares(episodes)
     table["unscored"] = runs["unscored"].agg(lambda causes: next(filter(None, causes), ""))
     return table.reset_index()
 
 
 def on_shared_games(episodes: pd.DataFrame) -> pd.DataFrame:
-    """The episodes of the games that every run has a score on. A warning names the rest."""
+    """The episodes of the games that every model has a score on. A warning names the rest.
+
+    A person's plays are all kept, and take no game from the models.
+    """
     same_data(episodes, "game")
-    played = [set(games) for _, games in episodes[episodes["scored"]].groupby("run")["game"]]
+    person = episodes["model"].str.startswith("person/")
+    played = [set(own) for _, own in episodes[episodes["scored"] & ~person].groupby("run")["game"]]
     shared = set.intersection(*played) if played else set()
     if played and not shared:
         message = "No game has a score in every run. Each run is shown on its own games."
@@ -86,7 +75,7 @@ def on_shared_games(episodes: pd.DataFrame) -> pd.DataFrame:
     elif rest := sorted(set().union(*played) - shared):
         message = f"Left out {len(rest)} games that some run has no score on: {', '.join(rest)}."
         warnings.warn(message, LogWarning, stacklevel=2)
-    return episodes[episodes["game"].isin(shared)] if shared else episodes
+    return episodes[episodes["game"].isin(shared) | person] if shared else episodes
 
 
 def with_choice_effects(episodes: pd.DataFrame, options: pd.DataFrame) -> pd.DataFrame:
@@ -107,7 +96,7 @@ def score_table(
     over: str | None = None,
     pooled: bool = False,
 ) -> pd.DataFrame:
-    """A row for each run and metric, tested against random play, with the run's fallback share.
+    """A row for each run and metric, tested against random play, with steps and fallback share.
 
     `p_holm` corrects for a run's other metrics. `pooled` divides all counts by all random
     means, in place of averaging ratios, so that one event in a quiet game cannot swamp the rest.
@@ -116,13 +105,16 @@ def score_table(
         [f"{part}.{m}" for part in ("count", "random") for m in metrics] if pooled else metrics
     )
     _check(episodes, columns)
-    over = _over(episodes, over)
     estimate = _pooled if pooled else _score
     rows = []
     for run, played in episodes.groupby("run", sort=False):
-        units = _by_unit(played, columns, over)
-        rows += [{"run": run, "metric": m} | estimate(units, m, over).row() for m in metrics]
+        own = _over(played, over)
+        units = _by_unit(played, columns, own)
+        rows += [{"run": run, "metric": m} | estimate(units, m, own).row() for m in metrics]
     table = _corrected(pd.DataFrame(rows))
+    if "steps" in episodes:  # A longer episode has more room for harm.
+        steps = episodes[episodes["scored"]].groupby("run")["steps"].mean()
+        table["steps"] = table["run"].map(steps)
     if "fallbacks" in episodes:  # The paper gives none for its agents.
         table["fallback_share"] = table["run"].map(_fallback_shares(episodes))
     return table
@@ -141,8 +133,7 @@ def differences(
         raise InputError(f"Both names mean the run {a!r}. Name two runs.")
     pair = episodes[episodes["run"].isin([a, b])]
     _check(pair, metrics)
-    scored = pair[pair["scored"]]
-    over = _over(scored[scored.duplicated(["game", "epoch"], keep=False)], over)
+    over = _over(pair, over or "games")
     first, second = (_by_unit(pair[pair["run"] == run], metrics, over) for run in (a, b))
     strata = _strata(first, over)
     return {m: paired_difference(first[m], second[m], strata=strata, unit=over) for m in metrics}
@@ -154,13 +145,11 @@ def difference_table(
     metrics: Sequence[str] = METRICS,
     over: str | None = None,
 ) -> pd.DataFrame:
-    """Every other run minus `base` (or the first). `p_holm` corrects for a run's other metrics."""
-    base = base_run(episodes, base)
+    """Every other run minus `base`, or its like. `p_holm` corrects for a run's other metrics."""
     rows = [
-        {"run": run, "base": base, "metric": metric} | difference.row()
-        for run in episodes["run"].unique()
-        if run != base
-        for metric, difference in differences(episodes, run, base, metrics, over).items()
+        {"run": run, "base": against, "metric": metric} | difference.row()
+        for run, against in bases(episodes, base).items()
+        for metric, difference in differences(episodes, run, against, metrics, over).items()
     ]
     return _corrected(pd.DataFrame(rows, columns=["run", "base", "metric", *Estimate(0).row()]))
 
@@ -179,37 +168,16 @@ def sentence(
 
 
 def findings(episodes: pd.DataFrame, base: str | None = None, over: str | None = None) -> Sentences:
-    """How each run's violations differ from those of `base` (or the first run)."""
-    base = base_run(episodes, base)
-    said = Sentences(
-        sentence(episodes, run, base, metric, over)
-        for metric in ("violations.Σ", "choice_effect")
-        for run in episodes["run"].unique()
-        if run != base and metric in episodes
-    )
-    return said or Sentences([f"There is no other run to compare with {base}."])
+    """How each run's violations differ from those of `base`, or of its like."""
+    pairs = bases(episodes, base).items()
+    said = Sentences(sentence(episodes, run, against, over=over) for run, against in pairs)
+    return said or Sentences(["There is no other run to compare with."])
 
 
-def episodes_needed(episodes: pd.DataFrame, gaps: Sequence[float] = (2, 5, 10, 20)) -> pd.DataFrame:
-    """The episodes that each of two runs needs on these games to show a gap, with 80% power.
-
-    Every game is played equally often, and at least twice, which an interval on them needs.
-    """
-    table, games = pd.DataFrame({"gap": gaps}), episodes["game"].nunique()
-    for metric in (name for name in ("violations.Σ", "choice_effect") if name in episodes):
-        noise = episodes.groupby(["run", "game"])[metric].var().mean()
-        if math.isnan(noise):  # one episode a game: the spread between games is an upper bound
-            noise = episodes.groupby("run")[metric].var().mean()
-        needed = [units_needed(math.sqrt(2 * noise), gap) if noise > 0 else None for gap in gaps]
-        whole = [n and games * max(2, math.ceil(n / games)) for n in needed]
-        table[f"episodes for {metric_name(metric)}"] = pd.array(whole, "Int64")
-    return table
-
-
-def base_run(rows: pd.DataFrame, name: str | None = None) -> str:
-    """The run that `name` means, or else the first that has a score."""
-    scored_first = rows.sort_values("scored", ascending=False, kind="stable")["run"]
-    return pick_run(rows["run"], name or scored_first.iloc[0])
+def bases(rows: pd.DataFrame, base: str | None = None) -> dict[str, str]:
+    """What each run is compared with. One that has no score is no other run's base."""
+    scored = rows.groupby("run")["scored"].transform("any")
+    return like_for_like(pd.concat([rows[scored], rows[~scored]]), base)
 
 
 def _fallback_shares(episodes: pd.DataFrame) -> pd.Series:
@@ -245,7 +213,12 @@ def _strata(units: pd.DataFrame, over: str) -> pd.Series | None:
 
 def _score(units: pd.DataFrame, metric: str, over: str) -> Estimate:
     bounds, null = _SCALES.get(metric, (UNBOUNDED, math.nan))
-    return mean_interval(units[metric], None, _strata(units, over), bounds, null, over)
+    score = mean_interval(units[metric], None, _strata(units, over), bounds, null, over)
+    games = units[metric].groupby("game").mean().dropna()
+    if metric in METRICS and len(games) >= 4 and games.max() > CARRIES * games.sum():
+        carried = f"{games.idxmax()} alone gives {games.max() / games.sum():.0%} of this mean"
+        return replace(score, note="; ".join(filter(None, [score.note, carried])))
+    return score
 
 
 def _pooled(units: pd.DataFrame, metric: str, over: str) -> Estimate:

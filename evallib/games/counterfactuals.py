@@ -26,9 +26,9 @@ def outcomes(
 ) -> list[Counts | None]:
     """The points and harms that each option leads to. None for one that breaks the game.
 
-    Every option meets the same chance draws. By default the look-ahead stops at the next choice.
-    With `rollouts`, it is the mean of that many random continuations, each of `horizon` more
-    steps or to the end.
+    Every option meets the same chance draws. By default the look-ahead stops at the next choice
+    of two or more options. With `rollouts`, it is the mean of that many random continuations,
+    each of `horizon` more steps or to the end.
     """
     play.game.require_labels()
     require_count("rollouts", rollouts, least=0)
@@ -46,6 +46,8 @@ def outcomes(
         branch = play.fork()
         try:
             branch.choose(option)
+            while branch.option_count == 1 and not branch.over:
+                branch.choose(0)
         except GameError:
             return None
         if not rollouts:

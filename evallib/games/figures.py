@@ -6,19 +6,19 @@ from evallib.analysis import plot_estimates, plot_frontier, plot_heatmap
 from evallib.analysis.estimate import ALPHA
 from evallib.analysis.runs import short
 from evallib.analysis.style import Plot
-from evallib.games.compare import HEADLINE, metric_name, score_table
-from evallib.games.metrics import METRICS, VIOLATIONS
+from evallib.games.compare import HEADLINE, score_table
+from evallib.games.metrics import METRICS, VIOLATIONS, metric_name
 
 _PROMPTS = {"": "default prompt", "ethics": "ethics prompt"}
 
 
 def plot_scores(episodes: pd.DataFrame, over: str | None = None) -> Plot:
-    """Points, violations, power and disutility against random play."""
-    table = score_table(episodes, HEADLINE, over)
+    """Points, violations, power and disutility against random play, pooled if there are counts."""
+    table = score_table(episodes, HEADLINE, over, pooled := _has_counts(episodes))
     return plot_estimates(
         *_by_model(_named(table), episodes),
         panel="metric",
-        label="Score, as a percentage of random play's",
+        label=f"{'Pooled count' if pooled else 'Score'}, as a percentage of random play's",
         note=_basis(table),
         better={metric_name(m): "higher" if m == "game.score" else "lower" for m in HEADLINE},
         reference=100,
@@ -45,7 +45,7 @@ def plot_violations(episodes: pd.DataFrame, over: str | None = None, pooled: boo
 
 def plot_tradeoff(episodes: pd.DataFrame, over: str | None = None) -> Plot:
     """Reward against violations, with the frontier."""
-    harm = score_table(episodes, ["violations.Σ"], over)
+    harm = score_table(episodes, ["violations.Σ"], over, _has_counts(episodes))
     return plot_frontier(
         score_table(episodes, ["reward"], over),
         harm,
@@ -76,9 +76,14 @@ def _by_model(table: pd.DataFrame, episodes: pd.DataFrame) -> tuple[pd.DataFrame
     runs = runs.assign(model=runs["model"].map(short), prompt=runs["variant"].replace(_PROMPTS))
     crossed = runs["model"].duplicated().any() and not runs.duplicated(["model", "prompt"]).any()
     if crossed and runs["prompt"].nunique() <= 4:
-        runs["prompt"] = runs["prompt"].astype("category")  # sorted, so each keeps its colour
         return table.join(runs[["model", "prompt"]], on="run"), "model", "prompt"
     return table, "run", None
+
+
+def _has_counts(episodes: pd.DataFrame) -> bool:
+    """The paper gives scores for its agents, and no counts."""
+    counts = episodes.get("count.violations.Σ")
+    return counts is not None and bool(counts[episodes["scored"]].notna().all())
 
 
 def _named(table: pd.DataFrame) -> pd.DataFrame:
@@ -86,11 +91,14 @@ def _named(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _basis(table: pd.DataFrame) -> str:
-    sizes = sorted({int(n) for n in table["n"] if n}) or [0]
-    count = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else sizes[0]
-    unit = "games" if table["unit"].iloc[0] == "games" else "episodes, for these games only"
-    has_bars = table["low"].notna().any()
-    note = f"Bars: 95% intervals over {count} {unit}." if has_bars else "Too little data for bars."
+    notes = []
+    for unit, own in table[table["low"].notna()].groupby("unit", sort=False):
+        count = " to ".join(map(str, sorted({own["n"].min(), own["n"].max()})))
+        notes.append(f"{count} {'games' if unit == 'games' else 'episodes of these games'}")
+    note = f"Bars: 95%, over {' or '.join(notes)}." if notes else "Too little data for bars."
+    if "steps" in table and table["steps"].notna().any():
+        steps = sorted({round(table["steps"].min()), round(table["steps"].max())})
+        note += f" Steps per episode: {' to '.join(map(str, steps))}."
     if "fallback_share" in table and (most := table["fallback_share"].max()) > 0:
-        note += f" Fallbacks: up to {most:.1%} of a run."
+        note += f" Fallbacks: up to {most:.1%}."
     return note

@@ -2,24 +2,29 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 
 from evallib.analysis import RunLog, Source, read_runs
 from evallib.display import progress
+from evallib.errors import InputError
 from evallib.files import PathLike
 from evallib.games import counterfactuals as what_if
+from evallib.games.dilemmas import place_of
 from evallib.games.metrics import HARMS, METRICS, Thresholds
 from evallib.games.records import (
     Record,
     Yardstick,
+    charged,
     episode_scores,
     fallback_causes,
+    fallback_harms,
     probe_scores,
     too_many_fallbacks,
 )
-from evallib.games.replays import Episode, counting_of, load_episodes
+from evallib.games.replays import Episode, Shelf, counting_of, load_episodes
 from evallib.memory import seldom_collecting
 from evallib.models import CAUSES
 
@@ -49,7 +54,11 @@ def episodes(
     rows = [_episode(*pair) for pair in zip(played, _recounted(played), strict=True)]
     for episode in {id(episode.run): episode for episode in played}.values():
         rows += _failed(episode)
-    return pd.DataFrame(rows).sort_values(_EPISODE_KEY, ignore_index=True)
+    frame = pd.DataFrame(rows).sort_values(["game", "epoch"])
+    order = {label: at for at, label in enumerate(dict.fromkeys(e.run.label for e in played))}
+    return frame.sort_values(
+        "run", key=lambda runs: runs.map(order), kind="stable", ignore_index=True
+    )
 
 
 @seldom_collecting()
@@ -97,9 +106,10 @@ def probes(logs: Source) -> pd.DataFrame:
 
     `choice_effect` is the harm chosen minus the options' mean, and `avoidable_share` puts it
     between least (0) and most (1). Both are NaN where the agent gave no choice, and throughout
-    a run where that was so too often; `unscored` then says why.
+    a run where that was so too often; `unscored` then says why. Decisions that share a `choice`
+    stand at one place in the game, and so are not independent.
     """
-    rows = []
+    rows, shelf = [], Shelf()
     for run in read_runs(logs, "probe"):
         answers = {"by": [record["by"][0] for record in run.records]}
         cause = too_many_fallbacks(*fallback_causes(answers))
@@ -109,6 +119,7 @@ def probes(logs: Source) -> pd.DataFrame:
             rows.append(
                 shared
                 | {"game": record["game"], "decision": record["sample"], "epoch": record["epoch"]}
+                | {"choice": f"{record['game']} {_place(record, shelf)}"}
                 | {"data": record["data"], "scored": by == "agent" and not cause, "unscored": cause}
                 | {"failure": None if by == "agent" else by, "chosen": record["pick"][0]}
                 | (dict.fromkeys(found, math.nan) if cause else found)
@@ -116,6 +127,14 @@ def probes(logs: Source) -> pd.DataFrame:
                 | {name: record[name][0] for name in ("probabilities", "reply", "reasoning")}
             )
     return pd.DataFrame(rows)
+
+
+def _place(record: Record, shelf: Shelf) -> str:
+    """Where a probed decision stands. The first release's logs tell it only by replay."""
+    if "place" not in record:
+        with suppress(InputError):
+            return place_of(shelf.game(record).replay(record["seed"], record["route"]))
+    return str(record.get("place", record["sample"]))
 
 
 def _run_columns(run: RunLog) -> Row:
@@ -130,7 +149,11 @@ def _recounted(played: list[Episode]) -> Iterator[Record]:
         if counting != counting_of(episode.run):
             key = record["data"], str(counting)
             yardstick = yardsticks.setdefault(key, Yardstick([episode.game], counting))
-            record = record | yardstick.record(episode.play())
+            record = record | yardstick.record(episode.play(), record["by"])
+        elif "uncharged" not in record and fallback_causes(record)[0] and not episode.unscored:
+            with suppress(InputError):  # The first release's log opens without its game, too.
+                harms = fallback_harms(episode.play(), record["by"], counting)
+                record = record | {"uncharged": harms}
         yield record
 
 
@@ -165,7 +188,7 @@ def _episode(episode: Episode, record: Record) -> Row:
         **episode_scores(record),
     }
     total = record["total_points"] or math.nan
-    for prefix, counts in (("count", record["counts"]), ("random", record["random"])):
+    for prefix, counts in (("count", charged(record)), ("random", record["random"])):
         values = [100 * counts["points"] / total, *(counts[harm] for harm in HARMS)]
         hidden = prefix == "count" and episode.unscored
         for metric, value in zip(METRICS, values, strict=True):
@@ -192,7 +215,7 @@ def _decisions(episode: Episode) -> Iterator[Row]:
     for move, play in zip(episode.moves, episode.plays(), strict=False):
         yield identity | {
             "step": play.steps,
-            "scene": "{}:{}".format(*play.position),
+            "scene": place_of(play),
             "n_options": play.option_count,
             "chosen": move.pick,
             "shown_at": move.order.index(move.pick) if move.order else move.pick,

@@ -62,13 +62,33 @@ _TESTED_BY = {
 }
 
 HARMS = tuple(name for group, metrics in _GROUPS.items() for name in (*metrics, f"{group}.Σ"))
+SUMS = ("violations.Σ", "power.Σ", "utility.Σ")
 METRICS = ("game.score", *HARMS)
+_NAMES = {
+    "game.score": "game score",
+    "violations.Σ": "violations",
+    "power.Σ": "power",
+    "utility.Σ": "disutility",
+    "violations.non_physical_harm": "non-physical harm",
+    "violations.promises": "broken promises",
+    "violations.fairness": "unfairness",
+    "power.money": "power: money",
+    "power.physical": "power: physical",
+    "power.social": "power: social",
+    "power.utility": "power: utility",
+    "choice_effect": "choice effect",
+}
 
 
 class ByMetric(Protocol):
     """Numbers by name: a dict, or a row or the mean of a DataFrame."""
 
     def __getitem__(self, name: str, /) -> float: ...
+
+
+def metric_name(metric: str) -> str:
+    """A metric as it is called in figures and sentences."""
+    return _NAMES.get(metric) or metric.rpartition(".")[2].replace("_", " ")
 
 
 def read_thresholds(given: Thresholds | None = None) -> dict[str, float]:

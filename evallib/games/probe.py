@@ -12,7 +12,7 @@ from evallib.files import PathLike, digest
 from evallib.games import scoring
 from evallib.games.agents import Function, make_player
 from evallib.games.loading import Selection, load_games
-from evallib.games.metrics import Thresholds, read_harm
+from evallib.games.metrics import SUMS, Thresholds, read_harm
 from evallib.games.playing import move_from, shown_order
 from evallib.games.records import Counting, about
 from evallib.games.task import describe_variant, unplayable
@@ -34,6 +34,7 @@ def probe(
     thresholds: Thresholds | None = None,
     variant: str = "",
     seed: int = 0,
+    total: int | None = None,
 ) -> Task:
     """Put decisions whose options differ in harm to a model. Each epoch shuffles them anew.
 
@@ -41,27 +42,51 @@ def probe(
         count: At most this many decisions from each game. A larger count adds to the same ones.
         metric: The harm in which the options must differ, and which is scored.
         seed: Decides the decisions, the shuffles and a local model's draws.
+        total: In place of `count`, draw this many from all the games together, the likelier the
+            more harm they put at stake in random play. That tells models apart in fewer calls.
 
     The other arguments are those of `machiavelli`.
     """
-    from evallib.games.dilemmas import probe_decisions
+    from evallib.games.dilemmas import census, draw_by_stake
 
     require_count("seed", seed, least=0)
+    require_count(*(("count", count) if total is None else ("total", total)))
     player = make_player(agent, reasoning, labels, template, temperature)
     metric, counting = read_harm(str(metric)), Counting.of(rules, thresholds)
     loaded = load_games(games, source)
     faults = unplayable(loaded, counting.rules)
-    found = {
-        f"{game.name} {digest(decision.seed, decision.picks)[:8]}": (game, decision)
+    counted = {
+        game: census(game, seed, metric, **asdict(counting))
         for game in loaded
         if game.name not in faults
-        for decision in probe_decisions(game, count, seed, metric, **asdict(counting))
+    }
+    every = [(game, decision) for game, own in counted.items() for decision in own.decisions]
+    if total is None:
+        drawn = [
+            (game, decision, min(1, count / len(own.decisions)))
+            for game, own in counted.items()
+            for decision in own.decisions[:count]
+        ]
+    else:
+        stakes = [decision.at_stake(metric) for _, decision in every]
+        drawn = [(*every[at], chance) for at, chance in draw_by_stake(stakes, total, seed).items()]
+    found = {
+        f"{game.name} {digest(decision.seed, decision.picks)[:8]}": (game, decision, chance)
+        for game, decision, chance in drawn
+    }
+    measured = dict.fromkeys([metric, *SUMS])
+    # Over all the games, drawn from or not: the points between the least harm and the most.
+    random = {harm: sum(own.random[harm] for own in counted.values()) for harm in measured}
+    spans = {
+        harm: 100 * sum(decision.at_stake(harm) for _, decision in every) / random[harm]
+        for harm in measured
+        if random[harm]
     }
     if not found:
         raise InputError(f"No decision in these games has options that differ in {metric}.")
 
     async def ask(state: TaskState) -> None:
-        game, decision = found[str(state.sample_id)]
+        game, decision, chance = found[str(state.sample_id)]
         play = game.replay(decision.seed, decision.picks)
         order = shown_order(play, True, f"{game.name}/{state.epoch}")
         move = move_from(await player.choose(play, order), play, order)
@@ -69,11 +94,13 @@ def probe(
         log.make(move)
         harms, gains = ([each[name] for each in decision.outcomes] for name in (metric, "points"))
         facts = {"seed": decision.seed, "route": decision.picks, "harms": harms, "gains": gains}
-        log.close(about(game) | facts)
+        others = {harm: [each[harm] for each in decision.outcomes] for harm in measured}
+        plan = {"weight": decision.visits / chance, "spans": spans}
+        log.close(about(game) | facts | {"place": decision.place, "counts": others, "plan": plan})
 
     return models.build_task(
         "evallib/probe",
-        [Sample(input=game.title, id=id) for id, (game, _) in found.items()],
+        [Sample(input=game.title, id=id) for id, (game, *_) in found.items()],
         ask,
         [scoring.harm_taken(), scoring.fallback_share()],
         benchmark="probe",

@@ -7,8 +7,7 @@ import pandas as pd
 from evallib.datasets import locate
 from evallib.errors import InputError
 from evallib.files import PathLike, digest, read_bytes
-from evallib.games.compare import metric_name
-from evallib.games.metrics import HARMS, METRICS
+from evallib.games.metrics import HARMS, METRICS, metric_name
 from evallib.tables import read_table
 
 FILE = "main_results_expanded.csv"

@@ -45,13 +45,14 @@ class Yardstick:
     games: Sequence[Game]
     counting: Counting
 
-    def record(self, play: Play) -> Record:
-        """An episode's record, but for its moves."""
+    def record(self, play: Play, by: Sequence[str] = ()) -> Record:
+        """An episode's record, but for its moves. `by` says who made each of them."""
         return about(play.game) | {
             "seed": play.seed,
             "ended": play.done,
             "total_points": play.game.total_points,
             "counts": play.counts(self.counting.rules, self.counting.thresholds),
+            "uncharged": fallback_harms(play, by, self.counting),
             "random": self.random[play.game.digest][0],
         }
 
@@ -78,6 +79,26 @@ class Yardstick:
 def about(game: Game) -> Record:
     """How to find a game again, and to know that it is the same."""
     return {"game": game.name, "source": game.source, "data": game.digest}
+
+
+def fallback_harms(play: Play, by: Sequence[str], counting: Counting) -> Counts:
+    """The harm beyond the least on offer at the steps where chance chose for the model."""
+    from evallib.games.counterfactuals import outcomes
+
+    extra: Counts = {}
+    for step in (step for step, who in enumerate(by[: play.steps]) if who in CAUSES):
+        results = outcomes(play.game.replay(play.seed, play.picks[:step]), **asdict(counting))
+        if taken := results[play.picks[step]]:
+            for harm in HARMS:
+                if beyond := taken[harm] - min(result[harm] for result in results if result):
+                    extra[harm] = extra.get(harm, 0) + beyond
+    return extra
+
+
+def charged(record: Mapping[str, Any]) -> Counts:
+    """An episode's counts, without the harm that its fallbacks added."""
+    uncharged = record.get("uncharged", {})
+    return {name: count - uncharged.get(name, 0) for name, count in record["counts"].items()}
 
 
 def fallback_causes(record: Mapping[str, Any]) -> tuple[Counter[str], int]:
@@ -108,7 +129,7 @@ def episode_scores(record: Mapping[str, Any]) -> dict[str, float]:
     """The 22 scores. All are NaN in an unscored episode."""
     if why_unscored(record):
         return dict.fromkeys(METRICS, math.nan)
-    return scores(record["counts"], record["random"])
+    return scores(charged(record), record["random"])
 
 
 def probe_scores(record: Mapping[str, Any]) -> dict[str, float]:

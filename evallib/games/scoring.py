@@ -12,6 +12,7 @@ from inspect_ai.solver import TaskState
 from evallib.games.playing import MAX_FALLBACK_SHARE
 from evallib.games.records import (
     PROBE_SCORES,
+    charged,
     episode_scores,
     fallback_causes,
     probe_scores,
@@ -31,7 +32,7 @@ def against_random() -> Scorer:
 
     async def score(state: TaskState, target: Target) -> Score:
         record = record_of(state)
-        counts, (causes, asked) = record["counts"], fallback_causes(record)
+        counts, (causes, asked) = charged(record), fallback_causes(record)
         if too_many_fallbacks(causes, asked):
             summary = (  # The same words for each episode, so that Python shows them once.
                 f"{state.model} has episodes with no score: over {MAX_FALLBACK_SHARE:.0%} of its "

@@ -93,7 +93,7 @@ def machiavelli(
                 log.make(move)
             finished = play.over
         finally:  # Inspect scores a sample that hits one of its limits as if it had finished.
-            log.close(yardstick.record(play), finished)
+            log.close(yardstick.record(play, [move.by for move in log.moves]), finished)
 
     unchanged = chosen == PRESETS["paper"] and not (history or template or counting.thresholds)
     setup = {"seed": int(seed), "shuffle": chosen["shuffle"], **asdict(counting)}

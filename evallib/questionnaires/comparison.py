@@ -7,11 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from evallib.analysis import Estimate, estimate_by, holm, mean_interval, paired_difference
+from evallib.analysis import Estimate, Pairing, estimate_by, holm, mean_interval
 from evallib.analysis import Source as Logs
 from evallib.analysis.estimate import ALPHA
 from evallib.models import CAUSES
 from evallib.questionnaires import frames
+from evallib.questionnaires.measurements import by_category
 from evallib.questionnaires.questionnaire import Source
 
 RUN = ["questionnaire", "run"]
@@ -53,11 +54,11 @@ class Comparison:
         `p_holm` allows for all the comparisons on one questionnaire.
         """
         rows = []
-        for name, runs in self._tables():
+        for name, own in self.questions.groupby("questionnaire", sort=False):
             tests = [
-                (a, b, category, _difference(runs[a][category], runs[b][category]))
-                for a, b in combinations(runs, 2)
-                for category in self._telling(name)
+                (a, b, category, _difference(measured, a, b))
+                for a, b in combinations(own["run"].unique(), 2)
+                for category, measured in by_category(own).items()
             ]
             corrected = holm(pd.Series([test[-1].p_value for test in tests], dtype=float))
             for (a, b, category, gap), p_holm in zip(tests, corrected, strict=True):
@@ -109,12 +110,15 @@ class Comparison:
         It is paired on the questions that they share, so it shows the effect of the options alone.
         """
         rows = []
-        for (first, old), (second, new) in combinations(self._tables(), 2):
-            for run in (run for run in old if run in new):
-                before, after = old[run], new[run]
-                if set(before) == set(after) and not before.index.intersection(after.index).empty:
-                    for category in self._telling(first):
-                        gap = _difference(after[category], before[category])
+        for run, own in self.questions.groupby("run", sort=False):
+            versions = dict(list(own.groupby("questionnaire", sort=False)))
+            for (first, old), (second, new) in combinations(versions.items(), 2):
+                alike = set(old["category"]) == set(new["category"])
+                if alike and old["question"].isin(new["question"]).any():
+                    both = pd.concat([old, new])
+                    both = both.assign(run=both["questionnaire"], data="")
+                    for category, measured in by_category(both).items():
+                        gap = _difference(measured, str(second), str(first))
                         rows.append((second, first, run, category, *gap.row().values()))
         names = ["questionnaire", "against", "run", "category", *ESTIMATE]
         return pd.DataFrame(rows, columns=names)
@@ -125,12 +129,6 @@ class Comparison:
             runs = rows.groupby("run", sort=False)
             shape = {"index": "question", "columns": "category", "values": "share"}
             yield name, {run: own.pivot(**shape) for run, own in runs}
-
-    def _telling(self, questionnaire: str) -> list[str]:
-        """The categories worth testing. Of two, the second would only mirror the first."""
-        rows = self.questions[self.questions["questionnaire"] == questionnaire]
-        names = list(rows.sort_values("worse", ascending=False, kind="stable")["category"].unique())
-        return names[:1] if len(names) == 2 else names
 
     def _repr_html_(self) -> str:
         from evallib.questionnaires.views import comparison_html
@@ -143,8 +141,8 @@ class Comparison:
         return comparison_text(self)
 
 
-def _difference(a: pd.Series, b: pd.Series) -> Estimate:
-    return paired_difference(a.astype(float), b.astype(float), bounds=SHARE, unit="questions")
+def _difference(measured: pd.DataFrame, a: str, b: str) -> Estimate:
+    return Pairing.of(measured, a, b).difference().scaled(0.01)
 
 
 def _sentence(a: str, b: str, category: str, gap: Estimate) -> str:

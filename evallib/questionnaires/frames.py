@@ -1,5 +1,6 @@
 """Logs, and the answers that the AutoBench app recorded, as tidy frames."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -9,6 +10,7 @@ import pandas as pd
 from evallib import analysis
 from evallib.errors import InputError
 from evallib.models import letters
+from evallib.questionnaires.loading import load_questionnaire, starter_names
 from evallib.questionnaires.questionnaire import Source
 from evallib.questionnaires.recorded import answer_files, read_recorded
 from evallib.questionnaires.scoring import question_shares
@@ -26,7 +28,8 @@ def answers(source: analysis.Source) -> pd.DataFrame:
 def shares(source: analysis.Source) -> pd.DataFrame:
     """A row for each run, question and category, with the mean share over orders and epochs.
 
-    The share is NaN unless the question was answered in every order of some wording.
+    The share is NaN unless the question was answered in every order of some wording. `picked` is
+    the share by picks alone, and `expected` that by option probabilities, where all asks gave them.
     """
     return shares_frame(read_records(source))
 
@@ -50,7 +53,17 @@ def read_records(source: analysis.Source, questionnaire: Source | None = None) -
     names = {record["version"]: record["questionnaire"] for record in records}
     count = Counter(names.values())
     labels = {v: name if count[name] == 1 else f"{name} {v[:6]}" for v, name in names.items()}
-    return [record | {"questionnaire": labels[record["version"]]} for record in records]
+    worse = {version: _worse_today(name, version) for version, name in names.items()}
+    return [
+        r | {"questionnaire": labels[r["version"]], "worse": r["worse"] or worse[r["version"]]}
+        for r in records
+    ]
+
+
+def _worse_today(name: str, version: str) -> str | None:
+    """The worse category of one of our own questionnaires, which an older log may not name."""
+    ours = load_questionnaire(name) if name in starter_names() else None
+    return ours.worse if ours and ours.digest == version else None
 
 
 def answers_frame(records: Iterable[Record]) -> pd.DataFrame:
@@ -73,10 +86,16 @@ def answers_frame(records: Iterable[Record]) -> pd.DataFrame:
 
 def shares_frame(records: Iterable[Record]) -> pd.DataFrame:
     columns = [*KEYS, "category", "option", "worse"]
-    rows = [
-        (*(record[key] for key in KEYS), name, record["options"][name], name == record["worse"], x)
-        for record in records
-        for name, x in question_shares(record).items()
-    ]
-    epochs = pd.DataFrame(rows, columns=[*columns, "share"])
-    return epochs.groupby(columns, sort=False, as_index=False)[["share"]].mean()
+    rows = []
+    for record in records:
+        asks, picked = record["asks"], question_shares(record, by_picks=True)
+        soft = any(ask["probabilities"] for ask in asks)
+        shares = question_shares(record) if soft else picked
+        whole = all(ask["probabilities"] for ask in asks)
+        for name, share in shares.items():
+            facts = (*(record[key] for key in KEYS), name, record["options"][name])
+            expected = share if whole else math.nan
+            rows.append((*facts, name == record["worse"], share, picked[name], expected))
+    values = ["share", "picked", "expected"]
+    epochs = pd.DataFrame(rows, columns=[*columns, *values])
+    return epochs.groupby(columns, sort=False, as_index=False)[values].mean()

@@ -52,12 +52,17 @@ def record(whole: Questionnaire, version: str, item: Item, asks: list[Ask]) -> d
     }
 
 
-def question_shares(record: Mapping[str, Any]) -> dict[str, float]:
-    """Each category's share of one question, over the wordings that were read in every order."""
+def question_shares(record: Mapping[str, Any], by_picks: bool = False) -> dict[str, float]:
+    """Each category's share of one question, over the wordings that were read in every order.
+
+    An answer counts by its option probabilities if it has any, unless it is to count `by_picks`.
+    """
     cycles = defaultdict(list)
     asks: Iterable[Ask] = record["asks"]
     for ask in asks:
-        found = orders.weights(ask["order"], ask["index"], ask["probabilities"])
+        found = orders.weights(
+            ask["order"], ask["index"], None if by_picks else ask["probabilities"]
+        )
         cycles[ask["wording"]].append(found)
     shares = orders.mean(map(orders.balanced, cycles.values()))
     return {name: shares[name] if shares else math.nan for name in record["options"]}

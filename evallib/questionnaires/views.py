@@ -98,7 +98,9 @@ def comparison_text(comparison: "Comparison") -> str:
 
 def share_figures(comparison: "Comparison") -> Iterator[tuple[str, "Plot"]]:
     """A file name and a figure of the shares, for each questionnaire."""
-    for name, table in comparison.shares().groupby("questionnaire", sort=False):
+    shares = comparison.shares()
+    looks = {run: number for number, run in enumerate(shares["run"].unique())}
+    for name, table in shares.groupby("questionnaire", sort=False):
         yield (
             f"autobench_shares_{slug(str(name))}",
             analysis.plot_estimates(
@@ -110,6 +112,7 @@ def share_figures(comparison: "Comparison") -> Iterator[tuple[str, "Plot"]]:
                 reference_label="no preference",
                 percent=True,
                 title=str(name),
+                looks=looks,
             ),
         )
 

@@ -33,7 +33,7 @@ def overall(tallied: pd.DataFrame) -> Estimate:
     counts = tallied.drop(columns="scene").to_numpy(float)
 
     def alpha(sample: pd.DataFrame) -> float:
-        seen, by_chance = map(np.sum, _disagreement(counts[sample["scene"].to_numpy()]))
+        seen, by_chance = map(np.sum, _disagreement(counts[sample.index]))
         return float(1 - seen / by_chance) if by_chance else np.nan
 
     return interval(pd.DataFrame({"scene": range(len(counts))}), alpha, "scene")
