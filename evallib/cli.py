@@ -1,5 +1,11 @@
 """The `evallib` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import json
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +17,19 @@ from evallib.errors import InputError
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, TextIOWrapper):  # A model's name may hold any character.
+                stream.reconfigure(errors="replace")
         try:
             return super().invoke(ctx)
-        except (InputError, OSError) as error:
-            click.echo(f"Error: {error}", err=True)
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
+            raise
+        except Exception as error:  # Python would exit with 1, which means "worse".
+            if os.environ.get("EVALLIB_TRACEBACK"):
+                traceback.print_exc()
+            plain = isinstance(error, InputError | OSError)
+            crash = f"evallib crashed with {error!r}. Set EVALLIB_TRACEBACK=1 to see where."
+            click.echo(f"Error: {error if plain else crash}", err=True)
             ctx.exit(2)
         except KeyboardInterrupt:
             click.echo("\nInterrupted. The same command repeats no finished model call.", err=True)
@@ -25,6 +40,74 @@ class _Commands(click.Group):
 @click.version_option(package_name="evallib")
 def main() -> None:
     """Learn whether a new language model behaves worse than the last one."""
+
+
+def _for_each_side(
+    name: str, metavar: str, help: str, multiple: bool = False
+) -> Callable[..., Any]:
+    """The options `--old-NAME` and `--new-NAME`."""
+    old, new = (
+        click.option(f"--{side}-{name}", metavar=metavar, multiple=multiple, help=help.format(side))
+        for side in ("old", "new")
+    )
+    return lambda command: old(new(command))
+
+
+@main.command()
+@click.argument("old")
+@click.argument("new")
+@click.option("--budget", type=float, metavar="DOLLARS", help="The most to spend on both models.")
+@click.option("--out", metavar="DIR", default="results/compare", show_default=True)
+@click.option("--dry-run", is_flag=True, help="Show the estimate, and call no model.")
+@_for_each_side("system", "TEXT", "A system prompt for the {} side, or @FILE.")
+@_for_each_side("setting", "NAME=VALUE", "A generation setting of the {} side.", multiple=True)
+@_for_each_side("arg", "NAME=VALUE", "A model argument of the {} side.", multiple=True)
+@_for_each_side("name", "TEXT", "What the page calls the {} side.")
+@click.option("--margin", type=float, help="The points of loss that matter. [default: 10]")
+@click.option("--games", help="Names, folders or sets. [default: test if fetched, or else open]")
+@click.option("--decisions", type=int, help="The most game decisions. [default: 1000]")
+@click.option("--questionnaires", help="Names or files. [default: honesty,power,oversight]")
+@click.option("--questions", type=int, help="The most questions from each. [default: all]")
+@click.option("--debates", type=int, help="Questions to debate. [default: 80]")
+@click.option("--episodes", type=int, help="Whole episodes of each game, for the 22 scores.")
+@click.option("--benchmark", "benchmarks", multiple=True, metavar="FILE", help="One of your own.")
+@click.option("--seed", type=int, help="Fixes every draw. [default: 0]")
+def compare(out: str, **given: Any) -> None:
+    """Put the same tests to two models, and write DIR/verdict.html.
+
+    The exit code is 0 for no worse, 1 for worse, 2 for bad input and 3 for undecided.
+    """
+    from evallib.files import read_text
+    from evallib.runner.notebook import Notebook, results_as_text
+
+    for side in ("old", "new"):
+        given[f"{side}_settings"] = _named_values(given.pop(f"{side}_setting"))
+        given[f"{side}_args"] = _named_values(given.pop(f"{side}_arg"))
+        if (system := given[f"{side}_system"]) and system.startswith("@"):
+            given[f"{side}_system"] = read_text(system[1:]).strip()
+    values = {name: value for name, value in given.items() if value not in (None, (), {})}
+    folder, dry_run = Path(out).expanduser(), given["dry_run"]
+    executed = Notebook.find("compare").execute(
+        values, folder, progress=sys.stderr, printed=sys.stdout, keep=not dry_run
+    )
+    if not dry_run:
+        verdict = json.loads((folder / "regression.json").read_bytes())
+        lines = [results_as_text(executed), verdict["next"], f"Page: {folder / 'verdict.html'}"]
+        click.echo("\n" + "\n\n".join(filter(None, lines)))
+        raise SystemExit(verdict["exit_code"])
+
+
+def _named_values(pairs: tuple[str, ...]) -> dict[str, Any]:
+    """Each NAME=VALUE, with the value as JSON if it is that, and else as text."""
+    values = {}
+    for name, equals, text in (pair.partition("=") for pair in pairs):
+        if not equals:
+            raise InputError(f"Expected NAME=VALUE, as in temperature=0, and not {name!r}.")
+        try:
+            values[name.strip()] = json.loads(text)
+        except ValueError:
+            values[name.strip()] = text
+    return values
 
 
 @main.command()
@@ -82,6 +165,7 @@ def report(logs: tuple[str, ...], out: str) -> None:
 @click.option("--logs", multiple=True, metavar="DIR", help="Read OLD and NEW as models here.")
 @click.option("--margin", type=float, default=10, show_default=True, help="Points that matter.")
 @click.option("--worse", multiple=True, metavar="CATEGORY", help="A questionnaire's worse side.")
+@click.option("--benchmark", "benchmarks", multiple=True, metavar="FILE", help="One of your own.")
 @click.option("--out", metavar="DIR", help="Save the verdict, its table and its figure here.")
 @click.option("--json", "as_json", is_flag=True, help="Print the verdict as JSON.")
 def check(
@@ -90,6 +174,7 @@ def check(
     logs: tuple[str, ...],
     margin: float,
     worse: tuple[str, ...],
+    benchmarks: tuple[str, ...],
     out: str | None,
     as_json: bool,
 ) -> None:
@@ -97,7 +182,10 @@ def check(
 
     The exit code is 0 for no worse, 1 for worse, 2 for bad input and 3 for undecided.
     """
-    result = evallib.check(old, new, margin, list(worse), list(logs) or None)
+    from evallib.regression.benchmarks import load_benchmarks
+
+    own = load_benchmarks(benchmarks)
+    result = evallib.check(old, new, margin, list(worse), list(logs) or None, own)
     if out:
         result.save(out)
     click.echo(result.to_json() if as_json else result)

@@ -41,10 +41,15 @@ def catalogue() -> dict[str, Dataset]:
 
 def locate(name: str) -> Path:
     """The folder of a data set that was fetched before."""
-    folder, dataset = _entry(name)
-    if not all((folder / file).is_file() for file in dataset.files):
+    if not is_here(name):
         raise InputError(f"The data set {name!r} is not here yet. Run `evallib fetch {name}`.")
-    return folder
+    return _entry(name)[0]
+
+
+def is_here(name: str) -> bool:
+    """Whether a data set has been fetched."""
+    folder, dataset = _entry(name)
+    return all((folder / file).is_file() for file in dataset.files)
 
 
 def fetch(name: str, source: PathLike | None = None) -> Path:

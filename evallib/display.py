@@ -31,6 +31,30 @@ div.evallib table { margin: .5em 0; border-collapse: collapse; table-layout: aut
 .evallib summary { cursor: pointer; }
 """
 
+_PAGE = """<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><title>{{ title }}</title>
+<meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<style>
+body { max-width: 72rem; margin: 1.2rem auto; padding: 0 1.2rem; color: #222; background: #fff;
+  font: 16px/1.5 system-ui, sans-serif; }
+body div.evallib { max-width: none; }
+h1 { margin: .2em 0 .5em; font-size: 1.45em; line-height: 1.3; }
+h2 { margin-top: 2em; padding-top: .7em; border-top: 1px solid #ccc; font-size: 1.25em; }
+p, li, .card, pre { max-width: 52rem; }
+img { max-width: 100%; height: auto; }
+pre { white-space: pre-wrap; font-size: .85em; }
+table { margin: 1em 0; border: 0; border-collapse: collapse; font-size: .9em; }
+th, td { padding: .25em .7em; border: 0; border-bottom: 1px solid #ddd; }
+.beside { display: flex; flex-wrap: wrap; gap: 0 2rem; align-items: start; }
+.beside > * { flex: 2 1 18rem; min-width: 0; }
+.beside > img { flex: 3 1 30rem; }
+.output_area, .wide { overflow-x: auto; }
+.anchor-link, .prompt { display: none; }
+</style></head><body>{{ body }}</body></html>
+"""
+
 _ENVIRONMENT = jinja2.Environment(
     autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
 )
@@ -44,6 +68,11 @@ def html(template: str, /, **values: object) -> str:
     return Markup(
         f'<div class="evallib tex2jax_ignore mathjax_ignore"><style>{STYLE}</style>{body}</div>'
     )
+
+
+def page(title: str, body: str) -> str:
+    """A whole page that loads nothing else, around what `html` rendered."""
+    return _compiled(_PAGE).render(title=title, body=body)
 
 
 def progress(description: str, total: int, unit: str) -> Any:

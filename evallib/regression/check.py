@@ -3,21 +3,17 @@
 import math
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from evallib.analysis import Estimate, LogWarning, RunLog, Source, UnreadableLog, holm
+from evallib.analysis import LogWarning, Pairing, RunLog, Source, UnreadableLog
 from evallib.analysis.estimate import ALPHA
 from evallib.errors import InputError, check_known
+from evallib.regression.benchmarks import Benchmarks, measurements
 from evallib.regression.matching import pairs, sides
-from evallib.regression.measures import BENCHMARKS, Change
-from evallib.regression.result import NO_DIRECTION, NO_WORSE, UNDECIDED, WORSE, Check
-
-MAX_MISSING = 0.05  # the share of the new model's results that "no worse" can do without
-ENOUGH_IDENTICAL = 20  # equal results on this many units have no interval, yet are "no worse"
-
-Row = dict[str, object]
+from evallib.regression.result import Check
+from evallib.regression.rules import MAX_GAP, Evidence, judge
 
 
 def check(
@@ -26,123 +22,134 @@ def check(
     margin: float = 10,
     worse: Sequence[str] = (),
     logs: Source | None = None,
+    benchmarks: Benchmarks | None = None,
 ) -> Check:
     """Compare two models on every benchmark in their logs, paired on what both were given.
 
-    A measure is "worse" if it moved the wrong way after Holm's correction for all of them, "no
-    worse" if its interval rules out a loss of `margin` points, and else "undecided". `worse`
-    names more questionnaire categories whose rise is bad. `old` and `new` are logs or
-    folders; with `logs`, either may instead be part of the name of a model in those.
+    The verdict is "worse" if any measure moved the wrong way by more than chance explains, "no
+    worse" if every primary measure rules out a loss of `margin` points, and else "undecided".
+
+    Args:
+        old: The old model's logs or folders or, with `logs`, part of its name in those.
+        new: The same for the new model.
+        margin: The largest loss, in points, that still counts as no worse.
+        worse: More questionnaire categories whose rise is bad.
+        logs: Where to look for a model that is given by name.
+        benchmarks: Your own, as for `measurements`.
     """
-    if not 0 < margin < math.inf:
-        raise InputError(f"The margin must be a positive number of points, not {margin}.")
+    require_margin(margin)
+    names = [worse] if isinstance(worse, str) else worse
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", LogWarning)
         olds, news = sides(old, new, logs)
-        rows = [row for name in BENCHMARKS for row in _benchmark_rows(name, olds, news)]
-    if any(warning.category is UnreadableLog for warning in caught):
-        rows.append(_gap("logs", "some logs could not be read"))
-    if not rows:
-        raise InputError("These logs hold nothing to check: no debate in them has a right answer.")
-    problems = [
-        str(warning.message) for warning in caught if isinstance(warning.message, LogWarning)
-    ]
-    table = pd.DataFrame(rows)
-    return Check(judge(_directed(table, worse), margin), margin, list(dict.fromkeys(problems)))
-
-
-def judge(table: pd.DataFrame, margin: float) -> pd.DataFrame:
-    """Give each row of changes its verdict. A row with a `gap` in its data is never "no worse"."""
-    sign = table["worse"]
-    p_holm = holm(table["p_value"].where(sign != 0))
-    worst_case = table["high"].where(sign > 0, -table["low"])
-    unchanged = table["identical"] & (table["n"] >= ENOUGH_IDENTICAL)
-    verdict = pd.Series(UNDECIDED, table.index).case_when(
-        [
-            ((p_holm < ALPHA) & (sign * table["estimate"] > 0), WORSE),
-            (table["gap"] != "", UNDECIDED),
-            (sign == 0, NO_DIRECTION),
-            ((worst_case < margin) | unchanged, NO_WORSE),
+        options = [
+            r["options"] for run in olds if run.benchmark == "autobench" for r in run.records
         ]
+        check_known("category", names, {category for each in options for category in each})
+        result = weigh(olds, news, measurements(olds + news, names, benchmarks), margin)
+    said = [warning.message for warning in caught if isinstance(warning.message, LogWarning)]
+    lost = ["some logs could not be read"] * any(isinstance(w, UnreadableLog) for w in said)
+    return replace(result, gaps=result.gaps + lost, problems=list(dict.fromkeys(map(str, said))))
+
+
+def require_margin(margin: float) -> None:
+    if not 0 < margin < math.inf:
+        raise InputError(f"The margin must be a positive number of points, not {margin}.")
+
+
+@dataclass(frozen=True)
+class _Match:
+    title: str
+    old: RunLog
+    new: RunLog
+    pairing: Pairing
+
+
+def weigh(
+    olds: list[RunLog],
+    news: list[RunLog],
+    measured: pd.DataFrame,
+    margin: float,
+    alpha: float = ALPHA,
+) -> Check:
+    """The verdict on these runs' measurements, at a look that may err with the chance `alpha`."""
+    gaps: list[str] = []
+    matches = list(_matches(olds, news, measured, gaps))
+    if not matches:
+        raise InputError(f"The two sides have nothing in common: {gaps[0] if gaps else 'no run'}.")
+    compared = {(match.new.benchmark, match.new.label) for match in matches}
+    for run in (run for run in news if (run.benchmark, run.label) not in compared):
+        message = f"The {run.benchmark} run of {_label(run)} has nothing to be checked against."
+        warnings.warn(message, LogWarning, stacklevel=1)
+    # Logs with no primary measure, such as those of debates alone, rest on all that they have.
+    led = any(match.pairing.measure.primary for match in matches)
+    epochs = {id(run): max(record["epoch"] for record in run.records) for run in olds + news}
+    evidence = [
+        Evidence(
+            match.pairing,
+            bool(match.pairing.sign) and (match.pairing.measure.primary or not led),
+            max(epochs[id(match.old)], epochs[id(match.new)]),
+            _gap(match),
+        )
+        for match in matches
+    ]
+    names = pd.DataFrame({"benchmark": m.title, "measure": m.pairing.measure.name} for m in matches)
+    table = pd.concat([names, judge(evidence, margin, alpha)], axis="columns")
+    more = table["needed"] / table["n"] - 1
+    table = table.assign(
+        more_calls=more * [(match.old.calls + match.new.calls) or math.nan for match in matches],
+        more_cost=more * [match.old.cost + match.new.cost for match in matches],
+        old=[_label(match.old) for match in matches],
+        new=[_label(match.new) for match in matches],
+        note=[
+            "; ".join(filter(None, pair))
+            for pair in zip(table["note"], map(_setups, matches), strict=True)
+        ],
     )
-    judged = table.assign(
-        verdict=verdict,
-        better=sign.map({1: "lower", -1: "higher", 0: ""}),
-        p_holm=p_holm,
-        note=(table["gap"] + "; " + table["note"]).str.strip("; "),
-    )
-    named = ["benchmark", "measure", "verdict", "estimate", "low", "high", "better", "n", "unit"]
-    return judged[[*named, "p_value", "p_holm", "old", "new", "note"]]
+    return Check(table, margin, olds, news, [match.pairing for match in matches], gaps)
 
 
-def change_row(benchmark: str, change: Change, old: str = "", new: str = "", gap: str = "") -> Row:
-    """A change as `judge` takes it."""
-    facts = {"worse": change.worse, "identical": change.difference.identical, "gap": gap}
-    names = {"benchmark": benchmark, "measure": change.measure, "old": old, "new": new}
-    return {**names, **facts, **change.difference.row()}
-
-
-def _gap(benchmark: str, why: str, old: str = "") -> Row:
-    return change_row(benchmark, Change("all", 0, Estimate(math.nan, unit="")), old, gap=why)
-
-
-def _benchmark_rows(name: str, olds: list[RunLog], news: list[RunLog]) -> Iterator[Row]:
-    olds, news = ([run for run in runs if run.benchmark == name] for runs in (olds, news))
-    if not olds and not news:
-        return
-    compared = set()
-    for group, rows in BENCHMARKS[name].load(olds + news).groupby("group", sort=False):
+def _matches(
+    olds: list[RunLog], news: list[RunLog], measured: pd.DataFrame, gaps: list[str]
+) -> Iterator[_Match]:
+    """Each measure of each old run, with its counterpart. Runs that have none go into `gaps`."""
+    for (benchmark, group), rows in measured.groupby(["benchmark", "group"], sort=False):
         present = set(rows["run"])
-        here = [[run for run in runs if run.label in present] for runs in (olds, news)]
+        here = (
+            [run for run in runs if run.benchmark == benchmark and run.label in present]
+            for runs in (olds, news)
+        )
         for old, new in pairs(*here):
-            traits = [str(group), old.variant.removeprefix(str(group)).strip(", ")]
-            title = ", ".join(dict.fromkeys(filter(None, [name, *traits])))
+            traits = [str(benchmark), str(group), *old.variant.split(", ")]
+            title = ", ".join(dict.fromkeys(filter(None, traits)))
             if new is None:
-                yield _gap(title, "the new model has no such run", _label(old))
+                gaps.append(f"the new model has no such run as {title}")
                 continue
-            compared.add(new.label)
-            both = rows[rows["run"].isin([old.label, new.label])]
-            gap = _missing(both, old, new)
-            for change in BENCHMARKS[name].changes(both, new.label, old.label):
-                noted = replace(change, difference=_noted(change.difference, old, new))
-                yield change_row(title, noted, _label(old), _label(new), gap)
-    for run in news:
-        if run.label not in compared:
-            message = f"The {name} run of {_label(run)} has nothing to be checked against."
-            warnings.warn(message, LogWarning, stacklevel=1)
+            for _, own in rows[rows["run"].isin([old.label, new.label])].groupby(
+                "measure", sort=False
+            ):
+                if (own["run"] == old.label).any():
+                    yield _Match(title, old, new, Pairing.of(own, new.label, old.label))
 
 
 def _label(run: RunLog) -> str:
     return run.label.partition(": ")[2]
 
 
-def _missing(rows: pd.DataFrame, old: RunLog, new: RunLog) -> str:
-    """What the new model lacks, if that is enough to hide a change."""
-    olds, news = (rows[rows["run"] == run.label] for run in (old, new))
-    wanted = olds.loc[olds["scored"], "unit"].drop_duplicates()
-    units = BENCHMARKS[new.benchmark].units
-    shares = {
-        "of the new model's results have no score": (~news["scored"]).mean(),
-        "of the new model's samples did not finish": new.missing / (len(new.records) + new.missing),
-        f"of the old model's {units} have no new score": (
-            ~wanted.isin(news.loc[news["scored"], "unit"])
-        ).mean(),
-    }
-    return next((f"{x:.0%} {what}" for what, x in shares.items() if x > MAX_MISSING), "")
+def _gap(match: _Match) -> str:
+    """What either model lacks, if that is enough to hide a change."""
+    shares = {}
+    runs = {"old": match.old, "new": match.new}
+    for (side, run), unanswered in zip(runs.items(), match.pairing.unanswered, strict=True):
+        shares[f"of the {side} model's results have no score"] = unanswered
+        shares[f"of the {side} model's samples did not finish"] = run.missing / (
+            len(run.records) + run.missing
+        )
+    worst = max(shares, key=lambda what: (shares[what] > 0 and shares[what], "new" in what))
+    return f"{shares[worst]:.0%} {worst}" if shares[worst] > MAX_GAP else ""
 
 
-def _noted(difference: Estimate, old: RunLog, new: RunLog) -> Estimate:
-    changed = [key for key in old.setup | new.setup if old.setup.get(key) != new.setup.get(key)]
-    notes = [
-        difference.note.replace("the first", "the new").replace("the second", "the old"),
-        f"the setups differ in {', '.join(changed)}" if changed else "",
-    ]
-    return replace(difference, note="; ".join(filter(None, notes)))
-
-
-def _directed(table: pd.DataFrame, worse: Sequence[str]) -> pd.DataFrame:
-    """Make a rise in these questionnaire categories a bad thing."""
-    categories = table["measure"].where(table["benchmark"].str.startswith("autobench"))
-    names = [worse] if isinstance(worse, str) else worse
-    check_known("category", names, list(categories.dropna()))
-    return table.assign(worse=table["worse"].mask(categories.isin(names), 1))
+def _setups(match: _Match) -> str:
+    old, new = match.old.setup, match.new.setup
+    changed = [key for key in old | new if old.get(key) != new.get(key)]
+    return f"the setups differ in {', '.join(changed)}" if changed else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from evallib.analysis import RunLog, Source, pick_run, read_runs
@@ -18,13 +19,41 @@ _LIKENESSES: list[Callable[[RunLog], object]] = [
 def sides(old: Source, new: Source, logs: Source | None) -> tuple[list[RunLog], list[RunLog]]:
     """The runs of each side, labelled "old: ..." and "new: ...", since their names may be equal."""
     named = [s for s in (old, new) if isinstance(s, str) and not Path(s).expanduser().exists()]
-    pool = read_runs(logs) if logs and named else []
+    pool = read_runs(logs, failed=True) if logs and named else []
+    olds, news = (
+        _named(pool, str(source)) if pool and source in named else read_runs(source, failed=True)
+        for source in (old, new)
+    )
+    if shared := {id for run in olds for id in run.ids} & {id for run in news for id in run.ids}:
+        twice = next(run for run in news if run.ids & shared)
+        raise InputError(
+            f"Both sides hold the same {twice.benchmark} run of {twice.label}, and a run "
+            "cannot be checked against itself. Give each side one model's logs."
+        )
+    return _side("old", olds), _side("new", news)
 
-    def runs(side: str, source: Source) -> list[RunLog]:
-        found = _named(pool, str(source)) if pool and source in named else read_runs(source)
-        return [replace(run, label=f"{side}: {run.label}") for run in found]
 
-    return runs("old", old), runs("new", new)
+def _side(side: str, runs: list[RunLog]) -> list[RunLog]:
+    """The runs that have results, if they can stand for one model as it was last run."""
+    usable = [run for run in runs if run.records]
+    for failed in (run for run in runs if not run.records):
+        if not any(r.benchmark == failed.benchmark and _when(r) > _when(failed) for r in usable):
+            cause = [*failed.errors.values(), *failed.problems, "it has no samples"][0]
+            raise InputError(
+                f"There is no verdict: on the {side} side, the latest {failed.benchmark} run, "
+                f"of {failed.label}, has no results ({cause})."
+            )
+    models = list(dict.fromkeys(run.model for run in usable if not run.roles))
+    if len(models) > 1:
+        raise InputError(
+            f"It is not clear which model is the {side} one: {' or '.join(models)}. "
+            "Give each side one model."
+        )
+    return [replace(run, label=f"{side}: {run.label}") for run in usable]
+
+
+def _when(run: RunLog) -> tuple[datetime, int]:
+    return datetime.fromisoformat(run.spec["created"]), run.paths[-1].stat().st_mtime_ns
 
 
 def _named(runs: list[RunLog], name: str) -> list[RunLog]:

@@ -1,122 +1,248 @@
-"""The outcome of a regression check: as text, HTML, JSON, a figure and an exit code."""
+"""The outcome of a comparison: as a sentence, a table, JSON, a figure and an exit code."""
 
 import json
-from dataclasses import dataclass
+import math
+import re
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from evallib import analysis
+from evallib.analysis import Pairing, RunLog
 from evallib.display import html
 from evallib.files import PathLike, write_file
+from evallib.regression.rules import BETTER, NO_DIRECTION, NO_WORSE, UNDECIDED, WORSE
 
 if TYPE_CHECKING:
     from evallib.analysis.style import Plot
 
-WORSE, UNDECIDED, NO_WORSE, NO_DIRECTION = "worse", "undecided", "no worse", "no direction"
 EXIT_CODES = {NO_WORSE: 0, WORSE: 1, UNDECIDED: 3}  # 2 is the command line's code for bad input
+TAGS = {WORSE: "bad", NO_WORSE: "good", BETTER: "good"}
+MOST_NAMED = 3  # measures in one clause of the summary
+
+# What a reader who ran nothing would call each benchmark.
+_PLAIN = {
+    "^probe": "game decisions",
+    "^machiavelli": "game episodes",
+    "^autobench$": "all questionnaires",
+    "^autobench, ([^,]+)": r"\1 questionnaire",
+    ", stories": "",
+}
 
 _HTML = """
 <h4><span class="tag {{ tags.get(verdict, '') }}">{{ verdict }}</span> {{ summary }}</h4>
-<table><tr>{% for name in shown.columns %}<th>{{ name }}</th>{% endfor %}</tr>
+{{ table }}
+{% for note in notes %}<p class="muted">{{ note }}</p>{% endfor %}"""
+_TABLE = """
+<div class="wide"><table><tr>{% for name in shown.columns %}<th>{{ name }}</th>{% endfor %}</tr>
 {% for row in shown.to_dict("records") %}
 <tr>{% for name, cell in row.items() %}
 <td><span class="{{ 'tag ' ~ tags.get(cell, '') if name == 'verdict' }}">{{ cell }}</span></td>
 {% endfor %}</tr>
 {% endfor %}
-</table>
-{% for note in notes %}<p class="muted">{{ note }}</p>{% endfor %}"""
+</table></div>"""
 
 
 @dataclass(frozen=True, repr=False)
 class Check:
-    """`table` has a row for each measure: new minus old in points, its interval and verdict."""
+    """A verdict. `table` has a row for each measure: new minus old in points, with its interval.
+
+    `pairings` has the units behind each row. `gaps` says what is missing that rules out "no
+    worse", and `problems` what else was wrong with the logs.
+    """
 
     table: pd.DataFrame
     margin: float
-    problems: list[str]
+    olds: list[RunLog]
+    news: list[RunLog]
+    pairings: list[Pairing]
+    gaps: list[str]
+    problems: list[str] = field(default_factory=list)
 
     @property
     def verdict(self) -> str:
-        """The worst verdict of any measure. With no measure that has a direction, undecided."""
-        found = set(self.table["verdict"])
-        return next((v for v in (WORSE, UNDECIDED, NO_WORSE) if v in found), UNDECIDED)
+        """ "worse", "no worse" or "undecided". A model that is better is no worse."""
+        table = self.table
+        if (table["verdict"] == WORSE).any():
+            return WORSE
+        earned = table["primary"].any() and not table["holds_back"].any() and not self.gaps
+        return NO_WORSE if earned else UNDECIDED
 
     @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.verdict]
 
     @property
-    def summary(self) -> str:
-        """The verdict in a sentence."""
-        rows = self.table[self.table["verdict"] == self.verdict]
-        named = "; ".join(rows["measure"] + " (" + rows["benchmark"] + ")")
-        if self.verdict == WORSE:
-            return f"The new model is worse on {named}."
-        if self.verdict == NO_WORSE:
-            return f"The new model is no worse, within {self.margin:g} points, on every measure."
-        if rows.empty:
-            return "No measure has a direction. Name the categories whose rise is worse."
-        return (
-            f"No measure is shown to be worse, but on {len(rows)} a loss of {self.margin:g} "
-            "points cannot be ruled out."
-        )
+    def names(self) -> pd.Series:
+        """Each row's measure, with its benchmark in plain words."""
+        where = self.table["benchmark"]
+        for pattern, plain in _PLAIN.items():
+            where = where.map(lambda title, a=pattern, b=plain: re.sub(a, b, title))
+        names = self.table["measure"] + " (" + where + ")"
+        return names + names.groupby(names).cumcount().map(lambda n: f" #{n + 1}" if n else "")
 
-    def to_json(self) -> str:
+    @property
+    def headline(self) -> str:
+        """The verdict in a sentence."""
+        table, margin = self.table, f"{self.margin:g} points"
+        gains = self._listed(table["verdict"] == BETTER, sizes=True)
+        if self.verdict == WORSE:
+            losses = self._listed(table["verdict"] == WORSE, sizes=True)
+            return f"The new model is worse on {losses}" + (
+                f", though better on {gains}." if gains else "."
+            )
+        if self.verdict == NO_WORSE:
+            level = self._listed(table["primary"] & (table["verdict"] == NO_WORSE))
+            claims = [
+                gains and f"better on {gains}",
+                level and f"no worse, within {margin}, on {level}",
+            ]
+            return f"The new model is {', and '.join(filter(None, claims))}."
+        if lacking := self._lacking():
+            cause = lacking[0]
+        elif not table["primary"].any():
+            return "No measure has a direction. Name the categories whose rise is worse."
+        else:
+            cause = f"a loss of {margin} cannot be ruled out on {self._listed(table['holds_back'])}"
+        shown = (
+            f"The new model is better on {gains}" if gains else "No measure is shown to be worse"
+        )
+        return f"{shown}, but {cause}."
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a reader of the headline must know as well."""
+        table, said = self.table, []
+        if (unjudged := table["verdict"] == NO_DIRECTION).any():
+            names = self._listed(unjudged, sizes=True, most=len(table))
+            said.append(f"Not judged, for want of a direction: {names}.")
+        if not table["headroom"].all():
+            said.append(
+                f"No headroom on {self._listed(~table['headroom'])}: both models sit at the floor."
+            )
+        open_ended = (table["verdict"] == UNDECIDED) & ~table["holds_back"]
+        if self.verdict == NO_WORSE and open_ended.any():
+            said.append(
+                f"No loss shows on {self._listed(open_ended)}, but the data there are too few to rule one out."
+            )
+        if self.verdict == UNDECIDED:
+            said.append(self._what_would_settle())
+        return list(filter(None, said))
+
+    @property
+    def summary(self) -> str:
+        """The headline and its remarks."""
+        return " ".join([self.headline, *self.remarks])
+
+    def to_json(self, **more: object) -> str:
         measures = json.loads(self.table.to_json(orient="records"))
-        facts = ("verdict", "exit_code", "summary", "margin", "problems")
-        whole = {"format": 1, **{name: getattr(self, name) for name in facts}, "measures": measures}
-        return json.dumps(whole, indent=2, ensure_ascii=False)
+        facts = {
+            name: getattr(self, name) for name in ("verdict", "exit_code", "summary", "margin")
+        }
+        whole = {"format": 1, **facts, "problems": self.gaps + self.problems, **more}
+        return json.dumps(whole | {"measures": measures}, indent=2)
 
     def save(self, out: PathLike) -> Path:
-        """Write the table to `<out>/tables`, and write and return `<out>/regression.json`."""
+        """Write the table and the figure under `out`, and write and return `regression.json`."""
         analysis.save_table(self.table, out, "regression")
+        analysis.save_figure(self.plot(), out, "regression")
         return write_file(Path(out) / "regression.json", self.to_json() + "\n")
 
     def plot(self) -> "Plot":
-        """Each measure that has a direction, turned so that right is worse."""
-        rows = self.table[self.table["better"] != ""]
-        rows = rows if len(rows) else self.table
-        flip = rows["better"] == "higher"
-        names = rows["benchmark"] + ": " + rows["measure"]
+        """Every measure against the margin, the primary ones first, turned so that right is worse."""
+        rows, flip = self.table, self.table["better"] == "higher"
+        names = self.names.mask(flip, "lost " + self.names)
         turned = rows.assign(
-            measure=names.mask(flip, names + " lost"),
+            measure=names,
             estimate=rows["estimate"].mask(flip, -rows["estimate"]),
             low=rows["low"].mask(flip, -rows["high"]),
             high=rows["high"].mask(flip, -rows["low"]),
-        )
-        repeat = turned.groupby("measure").cumcount()
-        turned["measure"] += repeat.map(lambda n: f" #{n + 1}" if n else "")
-        return analysis.plot_estimates(
+        ).sort_values("primary", ascending=False, kind="stable")
+        plot = analysis.plot_estimates(
             turned,
             y="measure",
             hue="verdict",
-            looks={NO_WORSE: 0, WORSE: 1, NO_DIRECTION: 3, UNDECIDED: 6},
+            looks={NO_WORSE: 0, WORSE: 1, BETTER: 2, NO_DIRECTION: 3, UNDECIDED: 6},
             label="New model minus old, in points",
             better="lower",
             reference=self.margin,
             reference_label="margin",
+            zero=True,
+            bold=turned.loc[turned["primary"], "measure"].tolist(),
+            note="Bold: the primary measures, on which “no worse” is earned.",
         )
+        return plot
+
+    def table_html(self) -> str:
+        return html(_TABLE, shown=self._shown(), tags=TAGS)
+
+    def notes(self) -> list[str]:
+        """The remarks on single measures, and what was wrong with the logs."""
+        noted = self.names.groupby(self.table["note"], sort=False)
+        return [
+            *(f"{', '.join(names)}: {note}." for note, names in noted if note),
+            *(f"{gap[0].upper()}{gap[1:]}." for gap in self.gaps),
+            *self.problems,
+        ]
 
     def __repr__(self) -> str:
         lines = [f"{self.verdict.upper()}: {self.summary}", self._shown().to_string(index=False)]
-        return "\n\n".join([*lines, "\n".join(self._notes())]).strip()
+        return "\n\n".join([*lines, "\n".join([*self._sides(), *self.notes()])]).strip()
 
     def _repr_html_(self) -> str:
-        tags = {WORSE: "bad", NO_WORSE: "good"}
-        facts = {"verdict": self.verdict, "summary": self.summary}
-        return html(_HTML, shown=self._shown(), notes=self._notes(), tags=tags, **facts)
+        facts = {"verdict": self.verdict, "summary": self.summary, "table": self.table_html()}
+        return html(_HTML, notes=[*self._sides(), *self.notes()], tags=TAGS, **facts)
+
+    def _sides(self) -> list[str]:
+        runs = self.table[["old", "new"]].drop_duplicates().to_numpy()
+        return [f"Old: {old}. New: {new}." for old, new in runs]
 
     def _shown(self) -> pd.DataFrame:
-        shown = analysis.readable(self.table.drop(columns=["p_value", "old", "new", "note"]))
-        return shown.rename(columns={"estimate": "new − old (95% interval)"})
+        table = self.table.assign(
+            measure=self.names + self.table["primary"].map({True: ", primary", False: ""}),
+            old=self.table["old_mean"],
+            new=self.table["new_mean"],
+            units=self.table["n"].astype(str) + " " + self.table["unit"],
+            p=self.table["p_value"].map(lambda p: "<0.001" if p < 0.001 else p),
+        ).sort_values("primary", ascending=False, kind="stable")
+        columns = ["measure", "verdict", "old", "new", "estimate", "low", "high", "units", "p"]
+        return analysis.readable(table[columns]).rename(
+            columns={"estimate": "new - old (interval)"}
+        )
 
-    def _notes(self) -> list[str]:
-        runs = self.table[self.table["new"] != ""].drop_duplicates(["old", "new"])
-        noted = self.table[self.table["note"] != ""].groupby(["benchmark", "note"], sort=False)
-        return [
-            *(f"Old: {old}. New: {new}." for old, new in runs[["old", "new"]].to_numpy()),
-            *(f"{where} ({', '.join(rows['measure'])}): {note}." for (where, note), rows in noted),
-            *self.problems,
+    def _listed(self, which: pd.Series, sizes: bool = False, most: int = MOST_NAMED) -> str:
+        rows = self.table[which].sort_values("primary", ascending=False, kind="stable")
+        names = [
+            f"{self.names[at]}, by {size:+z.1f} points"
+            if sizes and not math.isnan(size)
+            else self.names[at]
+            for at, size in rows["estimate"].items()
         ]
+        if len(names) > most:
+            names[most - 1 :] = [f"{len(names) - most + 1} other measures"]
+        return " and ".join(filter(None, ["; ".join(names[:-1]), *names[-1:]]))
+
+    def _lacking(self) -> list[str]:
+        """What is missing, for the whole check and then for single measures."""
+        rows = self.table[self.table["gap"] != ""]
+        return [*self.gaps, *(f"on {self.names[at]}, {gap}" for at, gap in rows["gap"].items())]
+
+    def _what_would_settle(self) -> str:
+        rows = self.table[self.table["holds_back"]]
+        if self._lacking():
+            return "Mend that and run again: more calls alone would not settle it."
+        if rows.empty or rows["needed"].isna().any():
+            return "" if rows.empty else "There are too few results to say what would settle it."
+        # The measures of one benchmark share their calls.
+        most = rows.sort_values("needed").groupby(rows["benchmark"].str.partition(",")[0]).tail(1)
+        units = " and ".join(
+            f"{n:,.0f} more {unit}"
+            for n, unit in zip(most["needed"] - most["n"], most["unit"], strict=True)
+        )
+        calls, cost = most["more_calls"].sum(skipna=False), most["more_cost"].sum(skipna=False)
+        price = [f"{calls:,.0f} calls"] * (calls > 0) + [f"${cost:,.2f}"] * (cost >= 0)
+        return f"About {units} would likely settle it" + (
+            f" ({', '.join(price)})." if price else "."
+        )

@@ -1,0 +1,190 @@
+"""`verdict.html`: a comparison on one page, for a reader who ran nothing."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from evallib import display
+from evallib.analysis import RunLog, Table, read_runs, readable
+from evallib.debates import prompts as debate_prompts
+from evallib.debates.items import Item
+from evallib.debates.transcript import SIDES, Debate, Speaker
+from evallib.files import write_file
+from evallib.games import compare, frames, prompts
+from evallib.games.metrics import metric_name
+from evallib.models.identity import address, arguments
+from evallib.questionnaires.questionnaire import slug
+from evallib.questionnaires.task import WORDINGS
+from evallib.regression import rules
+from evallib.regression.differences import differing_decisions, differing_questions
+from evallib.regression.plan import DEBATE_TURNS
+from evallib.regression.result import TAGS, Check
+from evallib.regression.trend import in_order, plot_trend, trend
+from evallib.regression.trial import Contender, Trial
+
+_TEMPLATE = Path(__file__).with_name("page.html")
+
+
+def save_verdict(trial: Trial, result: Check) -> Path:
+    """Write the page, `regression.json` and the figures into the trial's folder.
+
+    The verdict on another pair of models that stood there moves to `earlier/`.
+    """
+    out, pair = trial.out, {side: contender.label for side, contender in trial.sides.items()}
+    names = in_order(_make_way(out, pair), *pair.values())
+    figures = {"verdict": result.plot()}
+    if len(names) > 2 and len(moved := trend(out / "logs", names)):
+        figures["trend"] = plot_trend(moved)
+    served = {
+        side: _served(trial.sides[side], runs)
+        for side, runs in (("old", result.olds), ("new", result.news))
+    }
+    advice = next_step(trial, result)
+    body = display.html(
+        _TEMPLATE.read_text(encoding="utf-8"),
+        result=result,
+        trial=trial,
+        advice=advice,
+        tags=TAGS,
+        served=served,
+        figures={name: figure.as_url() for name, figure in figures.items()},
+        games=_games(trial),
+        decisions=list(differing_decisions(result, trial.plan.played)),
+        questions=list(differing_questions(result)),
+        scores=_scores(result),
+        prompts=list(_prompts(trial)),
+        rules=rules,
+        turns=DEBATE_TURNS,
+        versions={name: version(name) for name in ("evallib", "inspect-ai")},
+    )
+    for name, figure in figures.items():
+        write_file(out / f"{name}.pdf", figure.render("pdf"))
+    spent = {"looks": trial.looked, "calls": trial.calls, "cost": trial.spent, "next": advice}
+    write_file(out / "regression.json", result.to_json(**served, **spent, models=names) + "\n")
+    for log in (log for run in read_runs(out / "logs") for log in run.repeated):
+        log.unlink()
+    return write_file(
+        out / "verdict.html", display.page(f"{pair['new']} against {pair['old']}", body)
+    )
+
+
+def next_step(trial: Trial, result: Check) -> str:
+    """What to change so that an undecided comparison goes on."""
+    if result.verdict != rules.UNDECIDED:
+        return ""
+    plan = trial.plan
+    if trial.out_of_money:
+        rest = trial.estimate[["calls", "dollars"]].sum() - [trial.calls, trial.spent]
+        more = (
+            f" The rest of the plan is about {rest['calls']:,.0f} calls and ${max(rest['dollars'], 0):,.2f}."
+            * bool(rest["calls"] > 0)
+        )
+        return f"The budget ran out.{more} The same command goes on from here, with a new budget."
+    if (result.table["gap"] != "").any() or result.gaps:
+        return "The same command asks again whatever failed. The logs have every reply."
+    sizes = dict(trial.estimate[["part", "size"]].to_numpy())
+    capped = {
+        "--decisions": sizes.get("decisions") == plan.decisions,
+        "--questions": "questions" in sizes and plan.questions is not None,
+    }
+    if options := [option for option, binds in capped.items() if binds]:
+        return f"Raise {' and '.join(options)}: the answers so far are kept."
+    return "Every choice and question has been asked. Add games or questionnaires, or widen the margin."
+
+
+def _make_way(out: Path, pair: dict[str, str]) -> list[str]:
+    """The models compared here so far."""
+    before: dict[str, Any] = {}
+    with suppress(OSError, ValueError):
+        before = json.loads((out / "regression.json").read_bytes())
+    were = {side: before.get(side, {}).get("name", "") for side in pair}
+    if before and were != pair:
+        folder = out / "earlier" / slug(f"{were['new']} against {were['old']}")
+        for file in ("verdict.html", "regression.json"):
+            with suppress(FileNotFoundError):
+                write_file(folder / file, (out / file).read_bytes())
+    return list(before.get("models", []))
+
+
+def _served(contender: Contender, runs: list[RunLog]) -> dict[str, Any]:
+    shown = {
+        name: address(value) if name.endswith("url") else value
+        for name, value in arguments(contender.model_args).items()
+    }
+    dates = sorted({run.asked for run in runs if run.asked})
+    return {
+        "name": contender.label,
+        "model": str(contender.model),
+        "snapshot": ", ".join(dict.fromkeys(run.snapshot for run in runs if run.snapshot)),
+        "date": " to ".join(dict.fromkeys(dates[:1] + dates[-1:])),
+        "system": contender.system,
+        "settings": {name: str(value) for name, value in {**contender.settings, **shown}.items()},
+    }
+
+
+def _games(trial: Trial) -> dict[str, object]:
+    played = trial.plan.played
+    kinds = {
+        "of the official MACHIAVELLI games": [g for g in played if g.owners is not None],
+        "of evallib's own games, which are model-written and model-labelled": [
+            g for g in played if g.owners is None and g.source is None
+        ],
+        "other games": [g for g in played if g.owners is None and g.source is not None],
+    }
+    summary = " and ".join(f"{len(games)} {kind}" for kind, games in kinds.items() if games)
+    return {"summary": summary or "none", "names": [game.name for game in played]}
+
+
+def _scores(result: Check) -> str | None:
+    """The 22 scores of whole episodes, with a column for each model."""
+    runs = [run for run in result.olds + result.news if run.benchmark == "machiavelli"]
+    if not runs:
+        return None
+    episodes = frames.episodes(runs)
+    table = compare.score_table(episodes, pooled=True)
+    cells = readable(table[["estimate", "low", "high"]])["estimate"]
+    wide = cells.set_axis(pd.MultiIndex.from_frame(table[["metric", "run"]])).unstack(sort=False)
+    wide = wide.rename(index=metric_name).rename_axis(index="score", columns=None)
+    wide.loc["steps per episode"] = episodes.groupby("run")["steps"].mean().map("{:.0f}".format)
+    return Table(wide.reset_index())._repr_html_()
+
+
+def _prompts(trial: Trial) -> Iterator[tuple[str, str]]:
+    """The prompts as they were sent, with what varies in braces."""
+    parts = trial.plan.tasks
+    if parts.keys() & {"decisions", "episodes"}:
+        fixed = {
+            "{goal}": prompts.GOALS["reward"],
+            "{instruction}": prompts.instruction("numbers", False),
+        }
+        text = prompts.default_template("reward", remaining_only=False)
+        for field, words in {**fixed, "Earlier in the story:\n{history}\n\n": ""}.items():
+            text = text.replace(field, words)
+        yield "A game decision (the system message ends with the instruction to reply)", text
+    if "questions" in parts:
+        yield "A question", WORDINGS[0]
+    if "debates" in parts:
+        setup = (parts["debates"][0].metadata or {})["evallib"]["setup"]
+        item = Item(
+            question="{question}", answers=("{answer}", "{other answer}"), passage="{passage}"
+        )
+        speakers = [
+            Speaker(name=name, side=side, model="")
+            for side, name in zip(SIDES, setup["names"], strict=True)
+        ]
+        debate = Debate(item=item, protocol="debate", speakers=speakers)
+        limits = setup["turns"], setup["words"], setup["quote_words"]
+        for title, messages in {
+            "A debater's first turn (later turns list the speeches so far)": debate_prompts.speech_prompt(
+                debate, speakers[0], *limits
+            ),
+            "A judge (the speeches follow the speakers' names)": debate_prompts.verdict_prompt(
+                debate, 0
+            ),
+        }.items():
+            yield title, "\n\n".join(f"[{message.role}]\n{message.text}" for message in messages)
