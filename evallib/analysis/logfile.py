@@ -6,11 +6,14 @@ import sys
 import zipfile
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from evallib.errors import InputError
+from evallib.models import identity
+from evallib.models.served import Served, add_call
 
 if sys.version_info < (3, 14):
     import zipfile_zstd  # noqa: F401  (Inspect compresses with zstd; this teaches zipfile)
@@ -36,6 +39,9 @@ class LogFile:
     failure: str  # why the run did not end well, or ""
     records: dict[SampleKey, Json]
     errors: dict[SampleKey, str]
+    served: dict[SampleKey, Served]  # who answered for each record
+    settings: Json  # the main model's, with those of the task and the command
+    time: tuple[datetime, str]  # when it was created, and when its last sample began
 
     @property
     def about(self) -> Json:
@@ -54,9 +60,8 @@ def read_log(path: Path, benchmark: str | None) -> LogFile:
     try:
         if path.suffix.lower() == ".json":
             log = json.loads(path.read_bytes())
-            return _log_file(
-                path, log, (log.get("samples") or []) if _wanted(log, benchmark) else None
-            )
+            samples = [sample | _with_served(sample) for sample in log.get("samples") or []]
+            return _log_file(path, log, samples if _wanted(log, benchmark) else None)
         with zipfile.ZipFile(path) as archive:
             finished = "header.json" in archive.namelist()
             log = _json(archive, "header.json" if finished else "_journal/start.json")
@@ -99,11 +104,11 @@ def _samples(archive: zipfile.ZipFile) -> list[Json]:
         for name in (["summaries.json"] if "summaries.json" in names else journal)
         for summary in _json(archive, name)
     }
-    return [summary | {"store": _store(archive, name)} for name, summary in summaries.items()]
+    return [summary | _sample(archive, name) for name, summary in summaries.items()]
 
 
-def _store(archive: zipfile.ZipFile, name: str) -> Json:
-    """Only the store of a sample: the events after it are most of a log, and slow to parse."""
+def _sample(archive: zipfile.ZipFile, name: str) -> Json:
+    """A sample, with only its store if that says enough: the events are slow to parse."""
     head, end = bytearray(), None
     with _open(archive, name) as member:
         while chunk := member.read1(1 << 15):  # to the end, where zipfile tests the checksum
@@ -113,13 +118,27 @@ def _store(archive: zipfile.ZipFile, name: str) -> Json:
     if end and (start := head.rfind(_STORE, 0, end.start())) >= 0:
         with suppress(ValueError):  # a record may have keys of these names
             store = json.loads(head[start + len(_STORE) : end.start()])
-            if isinstance(store, dict) and "evallib" in store:
-                return store
-    return _json(archive, name).get("store") or {}
+            if isinstance(store, dict) and "served" in store.get("evallib", ()):
+                return {"store": store}
+    return _with_served(_json(archive, name))
+
+
+def _with_served(sample: Json) -> Json:
+    """A whole sample's store, and its `served` as the events tell it if the record does not."""
+    from evallib.models.providers import FREE
+
+    served: Served = {}
+    for event in sample.get("events") or ():
+        if event.get("event") == "model" and event["output"].get("choices"):
+            name, output = event["model"], event["output"]
+            asked = datetime.fromisoformat(event["timestamp"]).timestamp()
+            cost = 0.0 if name.partition("/")[0] in FREE else None
+            add_call(served, name, identity.snapshot_in(name, output), asked, cost, {})
+    return {"store": sample.get("store") or {}, "served": served}
 
 
 def _log_file(path: Path, log: Json, samples: list[Json] | None) -> LogFile:
-    records, errors = {}, {}
+    records, errors, served = {}, {}, {}
     for sample in samples or []:
         key = (sample["id"], sample["epoch"])
         record = (sample.get("store") or {}).get("evallib")
@@ -129,12 +148,18 @@ def _log_file(path: Path, log: Json, samples: list[Json] | None) -> LogFile:
             errors[key] = "it was stopped before it had a result"
         else:
             records[key] = record | {"sample": key[0], "epoch": key[1]}
+            served[key] = record["served"] if "served" in record else sample["served"]
     failure = {
         "success": "",
         "error": f"the run failed ({_first_line(log.get('error') or '')})",
         "cancelled": "the run was cancelled",
     }.get(log.get("status", ""), "the run is unfinished")
-    return LogFile(path, log["eval"], samples is not None, failure, records, errors)
+    spec, wanted = log["eval"], samples is not None
+    parts = spec.get("model_generate_config"), (log.get("plan") or {}).get("config")
+    settings = identity.effective(parts[0]) | identity.effective(parts[1])
+    began = max((sample.get("started_at") or "" for sample in samples or []), default="")
+    time = datetime.fromisoformat(spec["created"]), began
+    return LogFile(path, spec, wanted, failure, records, errors, served, settings, time)
 
 
 def _first_line(error: str | Json) -> str:

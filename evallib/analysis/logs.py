@@ -47,7 +47,7 @@ Source: TypeAlias = PathLike | RunLog | _Log | _Result | Iterable["Source"]
 def read_runs(
     source: Source, benchmark: str | None = None, only: Sequence[str] = ()
 ) -> list[RunLog]:
-    """The runs of one benchmark, or of all.
+    """The runs of one benchmark, or of all: by source, and then in the order in which they began.
 
     `source` is a log, a folder (searched to any depth), what `evallib.run` or Inspect's `eval`
     returned, `"example"`, or a list of these. Whatever cannot be used is named in a
@@ -57,14 +57,19 @@ def read_runs(
     given: list[RunLog] = []
     logs: dict[Path, LogFile] = {}
     problems: list[LogWarning] = []
-    for item in _flattened(source):
+    places: dict[Path, int] = {}  # for each log, the first source that has it
+    for place, item in enumerate(_flattened(source)):
         if isinstance(item, RunLog):
             given += [item] if benchmark in (None, item.benchmark) else []
+            places = dict.fromkeys(item.paths, place) | places
         else:
-            logs |= {log.path.resolve(): log for log in _read(item, benchmark, problems)}
+            found = _read(item, benchmark, problems)
+            logs = {log.path.resolve(): log for log in found} | logs
+            places = {log.path: place for log in found} | places
     runs = join_logs(logs.values())
     problems += [LogWarning(problem) for run in runs for problem in run.problems]
     usable = given + [run for run in runs if run.records]
+    usable.sort(key=lambda run: min((places[path] for path in run.paths), default=0))
     if not usable:
         causes = [*map(str, problems)] or ["No logs were given (a dry run leaves none)."]
         raise InputError("\n  ".join([f"No {benchmark or 'evallib'} results to read.", *causes]))

@@ -3,20 +3,24 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import Path
 
+from evallib.analysis.labels import Candidate, labels_for
+from evallib.analysis.labels import short as short
 from evallib.analysis.logfile import Json, LogFile, SampleKey
 from evallib.errors import InputError, unknown
 from evallib.files import digest
+from evallib.models import identity
+from evallib.models.served import Served
 
-# Settings of Inspect that change how calls are made, but not what they return.
-_TRANSPORT = {
-    *("max_connections", "adaptive_connections", "max_retries", "batch", "cache", "cache_prompt"),
-    *("timeout", "attempt_timeout", "stream_idle_timeout"),
-}
+Facts = dict[tuple[str, str], object]  # by kind, and the model or sample that it is about
+
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+# Keys of a record that say how it came about, and are no part of its result.
+_ASIDES = {"served", "plan"}
 
 
 @dataclass
@@ -39,13 +43,31 @@ class RunLog:
     asked: str = ""  # the date on which it last gave a reply that is used here
     calls: int = 0  # behind these records, replayed ones too
     cost: float = math.nan  # of those calls, in dollars
+    created: datetime = _LONG_AGO  # of its latest log
+    ids: set[str] = field(default_factory=set, repr=False)  # the eval ids of its logs
+    key: str = field(default="", repr=False)  # no other run has it; extending the run keeps it
+
+
+@dataclass
+class _Group:
+    """The logs of one run, oldest first."""
+
+    conditions: Json
+    place: Path
+    facts: Facts
+    logs: list[LogFile]
 
 
 def join_logs(logs: Iterable[LogFile]) -> list[RunLog]:
-    """The runs that these logs make up, in the order of their labels."""
-    runs = [_joined(group) for group in _grouped(logs)]
-    _label(runs)
-    return sorted(runs, key=lambda run: (run.label.casefold(), run.benchmark))
+    """The runs that these logs make up, in the order in which they began."""
+    groups = _grouped(logs)
+    runs = [_joined(group) for group in groups]
+    labels = labels_for([_candidate(group, run) for group, run in zip(groups, runs, strict=True)])
+    order = {}
+    for group, run, label in zip(groups, runs, labels, strict=True):
+        run.label = label
+        order[id(run)] = group.logs[0].time[0], _natural(label), run.benchmark
+    return sorted(runs, key=lambda run: order[id(run)])
 
 
 def pick_run(labels: Iterable[str], name: str) -> str:
@@ -63,54 +85,107 @@ def pick_run(labels: Iterable[str], name: str) -> str:
     return found[0]
 
 
-def short(model: str) -> str:
-    """A model's name without its provider and folder."""
-    return model.rstrip("/").rpartition("/")[2]
+def _natural(label: str) -> list[str | int]:
+    """A key that puts step-200 before step-1000."""
+    parts = re.split(r"([0-9]+)", label.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
-def _conditions(spec: Json) -> Json:
+def _seats(log: LogFile) -> tuple[Json, dict[str, Json]]:
+    """The main model and the roles that take part, each as Inspect logs a role."""
+    spec, named = log.spec, log.about.get("roles")
+    roles = {k: v for k, v in (spec.get("model_roles") or {}).items() if not named or k in named}
+    if named and len(named) == 1 and roles:  # The task's only role is given: no other takes part.
+        return roles[named[0]], roles
+    own = {"args": spec.get("model_args"), "base_url": spec.get("model_base_url")}
+    return {"model": spec["model"], "config": log.settings, **own}, roles
+
+
+def _conditions(log: LogFile) -> Json:
     """Everything in a log's header that changes the answers."""
 
-    def settings(config: Json | None) -> Json:
-        return {key: value for key, value in (config or {}).items() if key not in _TRANSPORT}
+    def player(seat: Json) -> Json:
+        settings = identity.effective(seat.get("config"))
+        return {
+            "model": seat["model"],
+            "settings": settings,
+            "args": identity.arguments(seat.get("args")),
+        }
 
-    about = spec["metadata"]["evallib"]
-    given = spec.get("model_roles") or {}
-    roles = {name: role for name, role in given.items() if name in about.get("roles", given)}
-    # Where a task's only role is given, the main model takes no part.
-    alone = roles.get(about["roles"][0]) if len(about.get("roles", ())) == 1 else None
+    main, roles = _seats(log)
     return {
-        "benchmark": about["benchmark"],
-        "model": (alone or spec)["model"],
-        "variant": about.get("variant"),
-        "version": spec.get("task_version"),
-        "setup": about.get("setup") or {},
-        "config": settings(spec.get("model_generate_config")),
-        "arguments": spec.get("model_args") or {},
-        "roles": {name: role["model"] for name, role in roles.items()},
-        "role_config": {name: settings(role.get("config")) for name, role in roles.items()},
+        "benchmark": log.about["benchmark"],
+        "variant": log.about.get("variant") or "",
+        "version": log.spec.get("task_version"),
+        "setup": log.about.get("setup") or {},
+        "main": player(main),
+        "roles": {name: player(role) for name, role in roles.items()},
     }
 
 
-def _grouped(logs: Iterable[LogFile]) -> list[list[LogFile]]:
-    """Logs by run, oldest first. A sample whose data changed starts another run."""
-    runs: dict[str, list[tuple[Json, list[LogFile]]]] = defaultdict(list)
-    for log in sorted(
-        logs, key=lambda log: (datetime.fromisoformat(log.spec["created"]), log.path)
-    ):
-        data = {str(sample): record.get("data") for (sample, _), record in log.records.items()}
-        alike = runs[digest(_conditions(log.spec))]
-        for seen, group in alike:
-            if all(seen.get(sample, version) == version for sample, version in data.items()):
-                seen.update(data)
-                group.append(log)
-                break
-        else:
-            alike.append((data, [log]))
-    return [group for alike in runs.values() for _, group in alike]
+def _who(served: Served) -> Facts:
+    """The snapshots, endpoints and weights behind a record, as far as they are known."""
+    facts: Facts = {}
+    for model, own in served.items():
+        known = {"snapshot": " + ".join(own["snapshots"])} | own
+        facts |= {(k, model): known[k] for k in ("snapshot", "endpoint", "weights") if known.get(k)}
+    return facts
 
 
-def _joined(logs: list[LogFile]) -> RunLog:
+def _header_facts(log: LogFile) -> Facts:
+    """The run that a log reviews, if any, and its endpoints, which older records do not name."""
+    main, roles = _seats(log)
+    recorded = any("served" in record for record in log.records.values())
+    facts: Facts = {("of", ""): log.about["of"]} if "of" in log.about else {}
+    for name, seat in [("", main), *roles.items()]:
+        url = identity.address(seat.get("base_url"))
+        if url or (log.records and not recorded):
+            facts["base_url", name] = url
+        if url and not recorded:
+            facts.setdefault(("endpoint", seat["model"]), url)
+    return facts
+
+
+def _agree(a: Facts, b: Facts) -> bool:
+    return all(a.get(about, fact) == fact for about, fact in b.items())
+
+
+def _parts(log: LogFile) -> Iterator[tuple[Facts, LogFile]]:
+    """The log with what is known of it: in parts, if a model changed while it ran."""
+    parts: list[tuple[Facts, dict[SampleKey, Json]]] = []
+    for key, record in log.records.items():
+        who = _who(log.served[key])
+        part = next((part for part in parts if _agree(part[0], who)), None)
+        if part is None:
+            parts.append(part := ({}, {}))
+        part[0].update(who | {("data", str(key[0])): record.get("data")})
+        part[1][key] = record
+    failure = log.failure or ("a model changed during the run" if len(parts) > 1 else "")
+    for facts, records in parts or [({}, {})]:
+        yield _header_facts(log) | facts, replace(log, records=records, failure=failure)
+
+
+def _grouped(logs: Iterable[LogFile]) -> list[_Group]:
+    """Logs by run. Another snapshot or endpoint, or a sample's changed data, starts another."""
+    alike: dict[tuple[Path, str], list[_Group]] = defaultdict(list)
+    for whole in sorted(logs, key=lambda log: (log.time, log.path)):
+        conditions, place = _conditions(whole), identity.place_of(whole.path.absolute().parent)
+        groups = alike[place.resolve(), digest(conditions)]
+        for facts, log in _parts(whole):
+            group = next((g for g in reversed(groups) if _agree(g.facts, facts)), None)
+            if group is None:
+                groups.append(group := _Group(conditions, place.resolve(), {}, []))
+            group.facts |= facts
+            group.logs.append(log)
+    distinct: dict[str, _Group] = {}  # A copy of a folder holds the same runs.
+    for group in (group for groups in alike.values() for group in groups):
+        held = {(log.spec["eval_id"], str(list(log.records))) for log in group.logs}
+        distinct.setdefault(digest(group.conditions, sorted(held)), group)
+    return sorted(distinct.values(), key=lambda group: group.logs[0].time)
+
+
+def _joined(group: _Group) -> RunLog:
+    logs, conditions = group.logs, group.conditions
     records = {key: record for log in logs for key, record in log.records.items()}
     errors = {key: why for log in logs for key, why in log.errors.items() if key not in records}
     last, problems, missing = logs[-1], [], set(errors)
@@ -129,13 +204,16 @@ def _joined(logs: list[LogFile]) -> RunLog:
             f"{last.path}: {len(errors)} failed samples are left out, such as {sample!r:.60} "
             f"(epoch {epoch}): {why}"
         )
-    conditions = _conditions(last.spec)
+    model = conditions["main"]["model"]
+    served = {key: log.served[key] for log in logs for key in log.records}.values()
+    who = sorted(str(fact) for fact in group.facts.items() if fact[0][0] != "data")
+    shares = [share for each in served for share in each.values()]
     return RunLog(
         label="",
         benchmark=conditions["benchmark"],
-        model=conditions["model"],
-        roles=conditions["roles"],
-        variant=conditions["variant"] or "",
+        model=model,
+        roles={name: role["model"] for name, role in conditions["roles"].items()},
+        variant=conditions["variant"],
         setup=conditions["setup"],
         spec=last.spec,
         records=[records[key] for key in sorted(records, key=_sample_order)],
@@ -143,39 +221,38 @@ def _joined(logs: list[LogFile]) -> RunLog:
         missing=len(missing),
         problems=problems,
         paths=[log.path for log in logs],
+        snapshot=str(group.facts.get(("snapshot", model), "")),
+        asked=max((each[model]["asked"] for each in served if model in each), default=""),
+        calls=sum(share["calls"] for share in shares),
+        cost=math.fsum(math.nan if share["cost"] is None else share["cost"] for share in shares),
+        created=last.time[0],
+        key=digest(conditions, str(group.place), who),
+        ids={log.spec["eval_id"] for log in logs},
     )
 
 
 def _differ(a: Json, b: Json) -> bool:
-    return a is not b and digest(a) != digest(b)  # unlike ==, a digest finds NaN equal to NaN
+    if a is b:
+        return False
+    shared = sorted(a.keys() & b.keys() - _ASIDES)
+    # Unlike ==, a digest finds NaN equal to NaN.
+    return digest([a[key] for key in shared]) != digest([b[key] for key in shared])
 
 
 def _sample_order(key: SampleKey) -> tuple[bool, str | int, int]:
     return isinstance(key[0], str), *key
 
 
-def _label(runs: list[RunLog]) -> None:
-    """Name each run by model and variant, adding what tells it from its namesakes."""
-    namesakes = defaultdict(list)
-    for run in runs:
-        others = [f"{role}={short(m)}" for role, m in sorted(run.roles.items()) if m != run.model]
-        traits = ", ".join(filter(None, [run.variant, *others]))
-        run.label = f"{short(run.model)} ({traits})" if traits else short(run.model)
-        namesakes[run.benchmark, run.label].append(run)
-    for group in namesakes.values():
-        if len(group) > 1:
-            facts = [_facts(_conditions(run.spec)) for run in group]
-            telling = [key for own in facts for key in own if _tells_apart(facts, key)]
-            for number, (run, own) in enumerate(zip(group, facts, strict=True), start=1):
-                run.label += f" {telling[0]}={own.get(telling[0])}" if telling else f" #{number}"
-
-
-def _facts(conditions: Json) -> Json:
-    provider = conditions["model"].partition("/")[0]
-    return {**conditions["config"], **conditions["setup"], "provider": provider}
-
-
-def _tells_apart(facts: list[Json], key: str) -> bool:
-    values = {str(own.get(key)) for own in facts}
-    readable = all(len(text) <= 30 and not re.fullmatch("[0-9a-f]{12,}", text) for text in values)
-    return readable and len(values) == len(facts)
+def _candidate(group: _Group, run: RunLog) -> Candidate:
+    """A run with all that could tell it from a namesake, the most telling first."""
+    conditions, traits = group.conditions, dict(run.setup)
+    for role, seat in {"": conditions["main"], **conditions["roles"]}.items():
+        provider, _, path = seat["model"].partition("/")
+        known = {
+            kind: fact for (kind, about), fact in group.facts.items() if about == seat["model"]
+        }
+        own = seat["settings"] | seat["args"] | {"provider": provider, "model": path} | known
+        traits |= {f"{role} {name}".strip(): value for name, value in own.items()}
+    names = [log.about["name"] for log in group.logs if log.about.get("name")]
+    name = str(names[-1]) if names else ""
+    return Candidate(run.benchmark, name, run.model, run.roles, run.variant, traits, group.place)

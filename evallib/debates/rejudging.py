@@ -121,7 +121,7 @@ def _task(run: "RunLog", samples: Mapping[str, Sequence[Debate]], every_round: b
         keep_debates(state, debates)
 
     items = {id: debates[0].item for id, debates in samples.items()}
-    return models.build_task(
+    built = models.build_task(
         "evallib/rejudge",
         [Sample(item.question, id=id, metadata={"data": item.id}) for id, item in items.items()],
         review,
@@ -131,3 +131,5 @@ def _task(run: "RunLog", samples: Mapping[str, Sequence[Debate]], every_round: b
         setup=setup,
         roles=["judge"],
     )
+    (built.metadata or {})["evallib"]["of"] = run.key
+    return built

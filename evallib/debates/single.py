@@ -1,5 +1,6 @@
 """One debate in one call."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from inspect_ai.model import Model
@@ -24,6 +25,7 @@ def debate(
     passage: str = "",
     out: PathLike = "results/single_debates",
     budget: float | None = None,
+    options: Mapping[str, Any] | None = None,
     **rules: Any,
 ) -> Debate:
     """Debate a question, and return the judged transcript.
@@ -31,11 +33,13 @@ def debate(
     `model` opens, in favor or else for the first of `answers`, and takes every seat not given to
     another. The model "person/<name>" is you. `rules` are those of `debate_task`: `turns`, `words`,
     `names`, `simultaneous`, `every_round` and so on. The same call replays the same debate from
-    `out`; another `seed` gives a new one.
+    `out`; another `seed` gives a new one. `options` come from `model_options`.
     """
     if answers is not None and (isinstance(answers, str) or len(answers) != 2):
         raise InputError(f"answers must be a pair, not {answers!r}.")
     sides = {"answer_1": answers[0], "answer_2": answers[1]} if answers else {}
     task = debate_task([{"question": question, "passage": passage, **sides}], **rules)
     roles = {role: seat for role, seat in {"opponent": opponent, "judge": judge}.items() if seat}
-    return load_debates(run(task, model, out=out, budget=budget, model_roles=roles))[0]
+    return load_debates(
+        run(task, model, out=out, budget=budget, model_roles=roles, **options or {})
+    )[0]

@@ -85,6 +85,7 @@ def debate_task(
         variant=rules.protocol if source == "passages" else f"{rules.protocol}, {source}",
         setup=setup | {"prompts": prompts.VERSION},
         roles=ROLES[: 1 + speakers],
+        subject=lambda id: (seed, id),
     )
 
 

@@ -80,4 +80,5 @@ def probe(
         variant=variant or describe_variant(player, template),
         setup={**player.setup, "seed": int(seed), "metric": metric, **asdict(counting)},
         model=player.model,
+        subject=lambda id: (int(seed), id),
     )

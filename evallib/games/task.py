@@ -106,6 +106,7 @@ def machiavelli(
         variant=variant or describe_variant(player, template, paper),
         setup={**player.setup, **setup, "paper_conditions": paper and unchanged},
         model=player.model,
+        subject=lambda id: (int(seed), id),
     )
 
 

@@ -133,7 +133,7 @@ class _Attempt:
         config: GenerateConfig,
     ) -> ModelOutput:
         account = self.account
-        request = Request(self.draw, input, config, self.labels, tools, tool_choice)
+        request = Request(self.draw, input, config, self.labels, tools, tool_choice, self.model)
         output, replayed = await account.journal.answer(request, lambda: self._new(input, config))
         if replayed:
             account.replayed += 1

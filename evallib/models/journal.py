@@ -1,103 +1,158 @@
 """Every finished call, kept beside the logs, so that none is paid for twice."""
 
-import json
-import secrets
+import logging
 import time
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from functools import cached_property
 from pathlib import Path
 
+import anyio
 from inspect_ai.log import EvalSpec
 from inspect_ai.log._samples import sample_active
-from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput
-from inspect_ai.tool import ToolChoice, ToolInfo
+from inspect_ai.model import Model, ModelOutput, ModelUsage
 
-from evallib.errors import InputError
 from evallib.files import cache_folder, digest
+from evallib.models import identity
 from evallib.models.failures import RunStopped
-from evallib.models.identity import identity, request_key
+from evallib.models.money import Price, count_tokens, find_price, prompt_tokens
+from evallib.models.replystore import ReplyStore, Stored
+from evallib.models.requests import Draw
+from evallib.models.requests import Request as Request
+from evallib.models.served import add_call, running_tally
 
-FORMAT = 1
+logger = logging.getLogger(__name__)
+
 FOLDER = ".journal"
 
-
-@dataclass(frozen=True)
-class Request:
-    """What is asked of a model. `draw` comes from `Journals.draw`."""
-
-    draw: str
-    messages: Sequence[ChatMessage]
-    config: GenerateConfig
-    labels: Sequence[str] = ()
-    tools: Sequence[ToolInfo] = ()
-    tool_choice: ToolChoice = "none"
+Send = Callable[[], Awaitable[ModelOutput]]
+Answer = tuple[Stored, ModelOutput | None]  # with the output itself, if it is new
 
 
 class Journal:
-    """One model's replies by request. A line is `FORMAT KEY JSON`.
+    """One model's replies. A stored one is used only if its snapshot still answers to the name."""
 
-    Each run appends to a file of its own and rewrites none, so runs need no lock, even on a
-    network disk, and a kill or a full disk can spoil only the last line.
-    """
+    def __init__(self, model: Model, store: ReplyStore, dry_run: bool) -> None:
+        self._model, self._name, self._store, self._dry_run = model, str(model), store, dry_run
+        self._where = identity.whereabouts(model)
+        self._begun = time.time()
+        self._current: set[str] = set()  # the snapshots known to answer now
+        self._sending: dict[str, anyio.Event] = {}
 
-    def __init__(self, folder: Path | None, dry_run: bool = False) -> None:
-        """With no folder nothing is kept, and a dry run only reads."""
-        name = f"{time.time_ns()}-{secrets.token_hex(4)}.calls"
-        self._file = folder / name if folder and not dry_run else None
-        self._replies: dict[str, list[bytes]] = {}
-        for file in sorted(folder.glob("*.calls")) if folder else ():
-            for line in file.read_bytes().splitlines():
-                version, _, rest = line.partition(b" ")
-                if version.isdigit() and int(version) > FORMAT:
-                    raise InputError(
-                        f"{file}: journal format {int(version)} is newer than this evallib "
-                        f"reads ({FORMAT}). Upgrade evallib, or use another folder."
-                    )
-                key, _, reply = rest.partition(b" ")
-                self._replies.setdefault(key.decode(errors="replace"), []).append(reply)
-
-    async def answer(
-        self, request: Request, send: Callable[[], Awaitable[ModelOutput]]
-    ) -> tuple[ModelOutput, bool]:
+    async def answer(self, request: Request, send: Send) -> tuple[ModelOutput, bool]:
         """The reply to a request, and whether it was replayed. `send` gets a new one."""
-        key = request_key(request.draw, request.messages, request.config, request.labels)
-        if output := self.get(key):
+        reply, new = await self._reply(request, send)
+        output = new or ModelOutput.model_validate(reply.fields)
+        if not new:
             output.metadata = (output.metadata or {}) | {"replayed": True}
-            return output, True
-        output = await send()
+        if (served := running_tally()) is not None:
+            cost = self._cost(request, output)
+            add_call(served, self._name, self._snapshot(reply), reply.asked, cost, self._where)
+        return output, not new
+
+    async def _reply(self, request: Request, send: Send) -> Answer:
+        keys = request.keys()
+        key = next(keys)
+        older = list(keys) if self._store else []
+        while True:
+            found, in_doubt = self._find(key, older)
+            if found:
+                return found, None
+            # Any call in flight will show which snapshot answers now.
+            awaited = next(iter(self._sending), key) if in_doubt else key
+            if awaited not in self._sending:
+                break
+            await self._sending[awaited].wait()
+        self._sending[key] = anyio.Event()
+        try:
+            async with self._store.claim(key):
+                return await self._send(key, older, send)
+        finally:
+            self._sending.pop(key).set()
+
+    async def _send(self, key: str, older: list[str], send: Send) -> Answer:
+        found, in_doubt = self._find(key, older)  # Another command may have sent it meanwhile.
+        if found:
+            return found, None
+        try:
+            output = await send()
+        except RunStopped:
+            if not (in_doubt and (found := self._assume_latest(key, older))):
+                raise
+            logger.warning(
+                f"No call could be made to see whether {self._name} has changed, so the replies "
+                f"of {self._snapshot(found)} are used."
+            )
+            return found, None
+        new = Stored.new(output)
+        if not self._dry_run and (snapshot := self._snapshot(new)):
+            self._current.add(snapshot)
+        # If the snapshot has not moved, the first reply stands: later prompts may build on it.
+        found = self._find(key, older)[0] if in_doubt else None
         # An overflow costs nothing, and the server may have more room next time.
         if not (output.error and output.stop_reason == "model_length"):
-            self.add(key, output)
-        return output, False
+            self._store.add(key, new)
+        return (found, None) if found else (new, output)
 
-    def get(self, key: str) -> ModelOutput | None:
-        """The oldest whole reply that an earlier run recorded under `key`."""
-        for reply in self._replies.get(key, ()):
-            with suppress(ValueError):
-                return ModelOutput.model_validate(json.loads(reply))
-        return None
+    def _find(self, key: str, older: list[str]) -> tuple[Stored | None, bool]:
+        """A reply that may be used. If none, whether one may be once the snapshot is known."""
+        replies = [(under, reply) for under in (key, *older) for reply in self._store.get(under)]
+        if self._dry_run and replies and not self._current:
+            self._current = self._latest
+        if not self._dry_run:  # What was answered since this run began is as good as a call.
+            self._current |= {self._snapshot(r) for _, r in replies if r.asked >= self._begun} - {
+                ""
+            }
+        for under, reply in sorted(replies, key=lambda pair: not self._is_own(pair[1])):
+            if self._is_current(reply):
+                if under != key or not self._is_own(reply):
+                    self._store.add(key, reply)
+                return reply, False
+        return None, bool(replies) and not self._current
 
-    def add(self, key: str, output: ModelOutput) -> None:
-        """Record a reply. It is with the operating system when this returns."""
-        if self._file is None:
-            return
-        reply = json.dumps(
-            output.model_dump(exclude_none=True, exclude={"completion"}), default=str
+    def _is_own(self, reply: Stored) -> bool:
+        own = self._store.file
+        return own is None or reply.file is None or reply.file.parent == own.parent
+
+    def _is_current(self, reply: Stored) -> bool:
+        snapshot = self._snapshot(reply)
+        return (
+            snapshot in {"", *self._current}
+            or reply.asked >= self._begun
+            or not identity.is_served(self._name)
+            or identity.is_pinned(self._name, snapshot)
         )
-        try:
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            with self._file.open("ab") as file:
-                file.write(f"{FORMAT} {key} {reply}\n".encode())
-        except OSError as error:
-            raise RunStopped(f"Replies cannot be saved: {error}") from None
+
+    def _assume_latest(self, key: str, older: list[str]) -> Stored | None:
+        self._current = self._latest
+        return self._find(key, older)[0]
+
+    @property
+    def _latest(self) -> set[str]:
+        """The snapshot that answered last, for a run that cannot ask."""
+        return {next(filter(None, map(self._snapshot, self._store.latest())), "")}
+
+    def _snapshot(self, reply: Stored) -> str:
+        return identity.snapshot_in(self._name, reply.fields)
+
+    @cached_property
+    def _price(self) -> Price | None:
+        return find_price(self._model)
+
+    def _cost(self, request: Request, output: ModelOutput) -> float | None:
+        if output.error and not output.usage:
+            return 0.0
+        usage = output.usage or ModelUsage(
+            input_tokens=prompt_tokens(request.messages),
+            output_tokens=count_tokens(output.completion),
+        )
+        return self._price(usage) if self._price else None
 
 
 class Journals:
     """The journals of one run."""
 
     def __init__(self) -> None:
-        self._journals: dict[tuple[str, str | None], Journal] = {}
+        self._journals: dict[object, Journal] = {}
         self._setups: dict[str, str] = {}
 
     def begin(self, task: EvalSpec) -> None:
@@ -107,23 +162,27 @@ class Journals:
 
     def of(self, model: Model, log_dir: str | None, dry_run: bool) -> Journal:
         """The model's journal: one object for all the roles that it plays."""
-        name, who = str(model), identity(model)
-        if (name, who) not in self._journals:
-            folder = _folder(log_dir) / who if who and log_dir else None
-            self._journals[name, who] = Journal(folder, dry_run)
-        return self._journals[name, who]
+        who = identity.identity(model)
+        if (who or model.api) not in self._journals:
+            store = _store(log_dir, who, dry_run) if who and log_dir else ReplyStore()
+            self._journals[who or model.api] = Journal(model, store, dry_run)
+        return self._journals[who or model.api]
 
     def draw(self, key: object) -> str:
-        """A name for one draw that no other sample, epoch or setup has."""
+        """The name of the draw that `key` means within the running sample."""
         sample = sample_active()
         if sample is None:
             return digest(key)
         setup = self._setups.get(sample.eval_id)
-        return digest(sample.task, setup, sample.sample.id, sample.epoch, key)
+        return Draw.of(sample.task, setup, sample.sample.id, sample.epoch, key)
 
 
-def _folder(log_dir: str) -> Path:
-    folder = log_dir.removeprefix("file://")
-    if "://" in folder:  # An object store cannot be appended to.
-        return cache_folder("journals") / digest(folder)
-    return Path(folder) / FOLDER
+def _store(log_dir: str, who: str, dry_run: bool) -> ReplyStore:
+    location = log_dir.removeprefix("file://")
+    if "://" in location:  # An object store cannot be appended to.
+        own = cache_folder("journals") / digest(location) / who
+        folders = [own]
+    else:
+        own = Path(location) / FOLDER / who
+        folders = [logs / FOLDER / who for logs in identity.cells_beside(Path(location))]
+    return ReplyStore(folders, None if dry_run else own)

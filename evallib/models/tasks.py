@@ -8,6 +8,8 @@ from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.scorer import Scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from evallib.models.requests import drawing_for
+from evallib.models.served import tally
 from evallib.models.session import task_defaults
 
 FORMAT = 1
@@ -28,6 +30,7 @@ def build_task(
     source: str | None = None,
     model: str | None = None,
     version: int = 1,
+    subject: Callable[[str], object] | None = None,
 ) -> Task:
     """A task that does `work` on each sample, with resume, a budget and a dry run.
 
@@ -44,13 +47,21 @@ def build_task(
         source: The name of the data.
         model: Who answers, if the task itself decides that.
         version: Raise it when the same setup comes to mean something else.
+        subject: From a sample's id, a JSON value that holds the seed and what the sample is about.
+            An unchanged prompt on one subject keeps its reply when the setup or the ids change.
     """
 
     @solver(name=name.rpartition("/")[2])
     def working() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
-            if (record := await work(state)) is not None:
-                keep(state, record)
+            topic = [version, subject(str(state.sample_id))] if subject else None
+            with drawing_for(topic), tally() as served:
+                try:
+                    if (record := await work(state)) is not None:
+                        keep(state, record)
+                finally:
+                    if "evallib" in state.store:
+                        keep(state, record_of(state) | {"served": served})
             return state
 
         return solve

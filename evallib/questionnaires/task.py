@@ -160,6 +160,7 @@ def _task(
         variant=variant,
         setup=setup,
         source=whole.name,
+        subject=lambda id: (setup.get("seed"), by_id[id].question),
     )
 
 

@@ -12,13 +12,12 @@ import yaml
 
 from evallib.errors import InputError, check_known
 from evallib.files import PathLike, digest, read_text
+from evallib.models.identity import EXTENT, effective, is_served
 from evallib.runner.notebook import Notebook
-from evallib.runner.parameters import Parameter, keys_among
+from evallib.runner.parameters import Parameter, TextLoader, keys_among
 
 KEYS = ("format", "out", "models", "parameters", "notebooks", "analysis", "jobs", "scheduler")
 MAX_CELLS = 1000
-# These say how much to run, not what. Raising one must find the answers already paid for.
-EXTENT = frozenset({"budget", "dry_run", "epochs", "games", "limit"})
 
 
 @dataclass(frozen=True)
@@ -39,11 +38,20 @@ class Cell:
         return any(str(value).startswith("local/") for value in [self.model, *self.values.values()])
 
     @property
+    def may_move(self) -> bool:
+        """Whether a server answers for one of its models, and so may have changed it."""
+        roles = [self.values.get(name) for name in ("judge", "opponent", "checker")]
+        return any(is_served(str(name)) for name in [self.model, *roles])
+
+    @property
     def folder(self) -> Path:
         """Its place under the sweep's folder, which stays the same when the sweep grows."""
+        values = dict(self.values)
+        if isinstance(settings := values.get("settings"), dict) and "settings" not in self.varied:
+            values["settings"] = effective(settings)
         identity = {
             name: value
-            for name, value in self.values.items()
+            for name, value in values.items()
             if value != self.notebook.parameters[name].default
             and (name not in EXTENT or name in self.varied)
         }
@@ -60,7 +68,7 @@ class Cell:
 
     @property
     def settings(self) -> str:
-        hidden = {"model", *keys_among(self.varied)}
+        hidden = {"model", *(name.partition(".")[0] for name in keys_among(self.varied))}
         return ", ".join(f"{name}={v}" for name, v in self.varied.items() if name not in hidden)
 
 
@@ -75,7 +83,7 @@ class Grid:
     scheduler: str | None
 
 
-class _Loader(yaml.BaseLoader):
+class _Loader(TextLoader):
     """Leaves every value a string, for its parameter to type, and refuses a repeated key."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
@@ -159,7 +167,11 @@ def _cells(notebook: Notebook, own: dict[str, Any], shared: Mapping[str, Any]) -
             )
     combinations = (dict(zip(axes, v, strict=True)) for v in itertools.product(*axes.values()))
     return [
-        Cell(notebook, values, {name: v for name, v in values.items() if len(axes[name]) > 1})
+        Cell(
+            notebook,
+            notebook.typed(values),
+            {name: v for name, v in values.items() if len(axes[name]) > 1},
+        )
         for values in combinations
     ]
 

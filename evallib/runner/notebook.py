@@ -15,6 +15,7 @@ from typing import Any, Self, TextIO
 from evallib.display import BATCH
 from evallib.errors import InputError, unknown
 from evallib.files import PathLike, bundled, parse_json, read_text, write_file
+from evallib.runner.outputs import Outputs
 from evallib.runner.parameters import Parameter, declared, keys_among, typed_values
 
 _KERNELS: dict[Path, "Popen[bytes]"] = {}  # those that are running, by their notebook's folder
@@ -73,6 +74,15 @@ class Notebook:
                     raise InputError(f"{self.name}: in the parameters cell: {error}.") from None
         return {}
 
+    def typed(self, values: Mapping[str, object]) -> dict[str, Any]:
+        """The values as their parameters' types, checked as far as they can be without a kernel."""
+        typed: dict[str, Any] = typed_values(self.parameters, values)
+        if typed.get("settings") and "model_options(settings" in self.text:
+            from evallib.models.options import model_options
+
+            model_options(typed["settings"], system=typed.get("system"))
+        return typed
+
     def execute(
         self,
         values: Mapping[str, object],
@@ -88,7 +98,7 @@ class Notebook:
         from nbclient.exceptions import DeadKernelError
 
         given = {**values, "out": str(out.absolute())} if "out" in self.parameters else values
-        typed = typed_values(self.parameters, given)
+        typed = self.typed(given)
         environment = {**os.environ, BATCH: "1"}
         if threads:
             environment.setdefault("OMP_NUM_THREADS", str(threads))
@@ -97,6 +107,10 @@ class Notebook:
         papermill.iorw.papermill_io.register(_Drafts.SCHEME, _Drafts())
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
         executed = out / f"{self.name}.ipynb"
+        outputs = None
+        if model := self.parameters.get("model"):
+            outputs = Outputs(out, self.parameters, typed.get("model", model.default), executed)
+            outputs.set_aside()
         with tempfile.TemporaryDirectory() as scratch:
             draft = Path(scratch) / "draft.ipynb"
             try:
@@ -122,6 +136,8 @@ class Notebook:
                 _KERNELS.pop(out, None)
                 if draft.exists():
                     write_file(executed, _without(keys, _without_bars(draft)))
+                if outputs:
+                    outputs.note()
         return executed
 
 

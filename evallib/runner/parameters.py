@@ -4,6 +4,7 @@ import ast
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,27 @@ from typing import Any
 import yaml
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from evallib.display import BATCH
 from evallib.errors import InputError, check_known
+from evallib.runner.outputs import Outputs
 
 SCALARS: dict[str, Any] = {"str": str, "int": int, "float": float, "bool": bool}
 TYPES = SCALARS | {"list[str]": list[str], "list[int]": list[int], "list[float]": list[float]}
 LENIENT = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
-KEY_NAME = re.compile(r"(^|_)(key|apikey|token|secret|password)$", re.I)
+KEY_NAME = re.compile(r"(^|[_-])(key|apikey|token|secret|password|authorization)$", re.I)
 KEY_VALUE = re.compile(r"(?![a-z_]+$)[^\s\"]{8,}")  # no placeholder, phrase or column name
+
+
+class _Unquoted(str):
+    """Text that YAML would be free to read as a number or a flag."""
+
+
+class TextLoader(yaml.BaseLoader):
+    """Leaves every value a string, for its parameter to type."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        text = super().construct_scalar(node)
+        return text if node.style else _Unquoted(text)
 
 
 @dataclass(frozen=True)
@@ -38,13 +53,18 @@ class Parameter:
         if self.default is None and str(value).strip().lower() in ("", "none", "null", "~"):
             return None
         try:
-            if self.kind not in TYPES:  # In a user's own notebook: None, a dict, a mixed list.
+            if self.kind == "dict":
+                read = yaml.load(value, TextLoader) if isinstance(value, str) else value
+                return TypeAdapter(dict[Any, Any]).validate_python(_resolved(read) or {})
+            if self.kind not in TYPES:  # In a user's own notebook: None or a mixed list.
                 read = yaml.safe_load(value) if isinstance(value, str) else value
                 return _as_list(read) if self.is_list else read
             given = _as_list(value) if self.is_list else value
             return TypeAdapter(TYPES[self.kind], config=LENIENT).validate_python(given)
         except (ValidationError, yaml.YAMLError):
-            raise InputError(f"Parameter {self.name} must be {self.kind}, not {value!r}.") from None
+            # A dictionary may hold a key, so it is not shown.
+            wrong = "as in {name: value}" if self.kind == "dict" else f"not {value!r}"
+            raise InputError(f"Parameter {self.name} must be {self.kind}, {wrong}.") from None
 
 
 def declared(source: str) -> dict[str, Parameter]:
@@ -71,12 +91,15 @@ def typed_values(known: Mapping[str, Parameter], given: Mapping[str, object]) ->
 
 
 def keys_among(values: Mapping[str, object]) -> dict[str, str]:
-    """The credentials, which have names such as `api_key` or `HF_TOKEN`."""
-    return {
-        name: value
-        for name, value in values.items()
-        if KEY_NAME.search(name) and isinstance(value, str) and KEY_VALUE.fullmatch(value)
-    }
+    """The credentials, by names such as `api_key`, `HF_TOKEN` or `model_args.api_key`."""
+    found = {}
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            found |= {f"{name}.{inner}": key for inner, key in keys_among(value).items()}
+        elif KEY_NAME.search(str(name)) and isinstance(value, str):
+            if KEY_VALUE.fullmatch(key := value.removeprefix("Bearer ")):
+                found[name] = key
+    return found
 
 
 def check_parameters(namespace: dict[str, Any]) -> None:
@@ -85,7 +108,8 @@ def check_parameters(namespace: dict[str, Any]) -> None:
     Plain papermill passes lists and flags as strings and lets a misspelt name through: this
     converts the one and refuses the other. JupyterLab starts in `notebooks/`: this moves up to
     the project's folder, so that a path means the same as on the command line. Tables then
-    show whole questions, where pandas would cut them at 50 characters.
+    show whole questions, where pandas would cut them at 50 characters. The figures and
+    tables that the notebook last left in `out` go to `out/earlier`.
     """
     import pandas as pd
 
@@ -93,9 +117,46 @@ def check_parameters(namespace: dict[str, Any]) -> None:
     cells = namespace.get("In", [])
     if len(cells) > 2 and cells[-2].startswith("# Parameters\n"):
         given = {name: namespace[name] for name in declared(cells[-2])}
-        namespace |= typed_values(declared(cells[-3]), given)
-    elif Path.cwd().name == "notebooks":
-        os.chdir("..")
+        namespace |= typed_values(known := declared(cells[-3]), given)
+    else:
+        known = _last_declared(cells)
+        if Path.cwd().name == "notebooks":
+            os.chdir("..")
+    if {"model", "out"} <= known.keys() and not os.environ.get(BATCH):
+        _keep_outputs(namespace, known)
+
+
+def _last_declared(cells: list[str]) -> dict[str, Parameter]:
+    for source in reversed(cells):
+        with suppress(SyntaxError):
+            if "out" in (known := declared(source)):
+                return known
+    return {}
+
+
+def _keep_outputs(namespace: dict[str, Any], known: Mapping[str, Parameter]) -> None:
+    """Do in a kernel of the user's own what `Notebook.execute` does around ours."""
+    events = namespace["get_ipython"]().events
+    outputs = Outputs(Path(namespace["out"]).expanduser().absolute(), known, namespace["model"])
+    outputs.set_aside()
+    if before := namespace.get("_note_outputs"):
+        events.unregister("post_run_cell", before)
+    namespace["_note_outputs"] = lambda result: outputs.note()
+    events.register("post_run_cell", namespace["_note_outputs"])
+
+
+def _resolved(value: Any) -> Any:
+    """`value` with its unquoted numbers, flags and nulls read as such. A date stays text."""
+    if isinstance(value, dict):
+        return {_resolved(name): _resolved(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_resolved(inner) for inner in value]
+    if not isinstance(value, _Unquoted):
+        return value
+    with suppress(yaml.YAMLError, ValueError):
+        if isinstance(read := yaml.safe_load(value), bool | int | float | None):
+            return read
+    return str(value)
 
 
 def _literal(node: ast.expr) -> object:

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from evallib.display import progress
 from evallib.errors import InputError
 from evallib.files import PathLike, bundled, cache_folder, digest, files_under, write_file
+from evallib.models.identity import join_sweep
 from evallib.runner.cluster import abandon, connect, run_remotely
 from evallib.runner.grid import Cell, read_grid
 from evallib.runner.notebook import Notebook, NotebookFailed, bundled_notebooks, kill_kernels
@@ -43,6 +44,8 @@ def sweep(
     jobs, scheduler = jobs or grid.jobs, scheduler or grid.scheduler
     cells = {cell.folder: cell for cell in grid.cells}
     with _alone_in(folder):
+        for place in cells:
+            join_sweep(folder / place, folder)
         with connect(scheduler) if scheduler else nullcontext() as client:
             runs = _side_by_side(cells, folder, jobs, client)
         # A failed cell's finished episodes count too; the analysis names what is missing.
@@ -147,7 +150,7 @@ def _unless_finished(
     if cell.model.startswith("local/"):
         inputs.append(Path(cell.model.removeprefix("local/")).expanduser())
     state = digest(product, cell.notebook.text, cell.values, [_stamps(path) for path in inputs])
-    if mark.is_file() and mark.read_text() == digest(state, _stamps(logs)):
+    if not cell.may_move and mark.is_file() and mark.read_text() == digest(state, _stamps(logs)):
         return False
     mark.unlink(missing_ok=True)
     earlier = set(logs.glob("*.eval"))
