@@ -133,8 +133,11 @@ class _Attempt:
         config: GenerateConfig,
     ) -> ModelOutput:
         account = self.account
-        request = Request(self.draw, input, config, self.labels, tools, tool_choice, self.model)
-        output, replayed = await account.journal.answer(request, lambda: self._new(input, config))
+        seed = None if config.seed is None else self.model._resolve_config(None).seed
+        request = Request(self.draw, input, config, self.labels, tools, tool_choice, seed)
+        output, replayed = await account.journal.answer(
+            request, lambda: self._new(input, config), account.price
+        )
         if replayed:
             account.replayed += 1
             account.rejected.update((output.metadata or {}).get("sent_without", ()))

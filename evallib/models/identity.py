@@ -50,9 +50,9 @@ def is_served(name: str) -> bool:
     return bool(slash) and provider not in _IN_PROCESS
 
 
-def is_pinned(name: str, snapshot: str) -> bool:
-    """Whether the model's name is the dated name of this very snapshot."""
-    return name.endswith(f"/{snapshot}") and bool(_DATED.search(name))
+def is_fixed(name: str, snapshot: str) -> bool:
+    """Whether the name can mean no other snapshot: it is that one's dated name, or not served."""
+    return not is_served(name) or (name.endswith(f"/{snapshot}") and bool(_DATED.search(name)))
 
 
 def snapshot_in(name: str, output: Mapping[str, Any]) -> str:

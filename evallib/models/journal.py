@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from functools import cached_property
 from pathlib import Path
 
 import anyio
@@ -13,11 +12,10 @@ from inspect_ai.model import Model, ModelOutput, ModelUsage
 
 from evallib.files import cache_folder, digest
 from evallib.models import identity
-from evallib.models.failures import RunStopped
-from evallib.models.money import Price, count_tokens, find_price, prompt_tokens
+from evallib.models.keys import Draw
+from evallib.models.keys import Request as Request
+from evallib.models.money import Price, count_tokens, prompt_tokens
 from evallib.models.replystore import ReplyStore, Stored
-from evallib.models.requests import Draw
-from evallib.models.requests import Request as Request
 from evallib.models.served import add_call, running_tally
 
 logger = logging.getLogger(__name__)
@@ -31,21 +29,27 @@ Answer = tuple[Stored, ModelOutput | None]  # with the output itself, if it is n
 class Journal:
     """One model's replies. A stored one is used only if its snapshot still answers to the name."""
 
-    def __init__(self, model: Model, store: ReplyStore, dry_run: bool) -> None:
-        self._model, self._name, self._store, self._dry_run = model, str(model), store, dry_run
+    def __init__(self, model: Model, store: ReplyStore, dry_run: bool, penniless: bool) -> None:
+        self._name, self._store = str(model), store
+        self._dry_run, self._penniless = dry_run, penniless
         self._where = identity.whereabouts(model)
         self._begun = time.time()
         self._current: set[str] = set()  # the snapshots known to answer now
         self._sending: dict[str, anyio.Event] = {}
 
-    async def answer(self, request: Request, send: Send) -> tuple[ModelOutput, bool]:
-        """The reply to a request, and whether it was replayed. `send` gets a new one."""
+    async def answer(
+        self, request: Request, send: Send, price: Price | None
+    ) -> tuple[ModelOutput, bool]:
+        """The reply to a request, and whether it was replayed. `send` gets a new one.
+
+        The call counts towards the running sample's `served`, at `price`.
+        """
         reply, new = await self._reply(request, send)
         output = new or ModelOutput.model_validate(reply.fields)
         if not new:
             output.metadata = (output.metadata or {}) | {"replayed": True}
         if (served := running_tally()) is not None:
-            cost = self._cost(request, output)
+            cost = _cost(request, output, price)
             add_call(served, self._name, self._snapshot(reply), reply.asked, cost, self._where)
         return output, not new
 
@@ -73,16 +77,7 @@ class Journal:
         found, in_doubt = self._find(key, older)  # Another command may have sent it meanwhile.
         if found:
             return found, None
-        try:
-            output = await send()
-        except RunStopped:
-            if not (in_doubt and (found := self._assume_latest(key, older))):
-                raise
-            logger.warning(
-                f"No call could be made to see whether {self._name} has changed, so the replies "
-                f"of {self._snapshot(found)} are used."
-            )
-            return found, None
+        output = await send()
         new = Stored.new(output)
         if not self._dry_run and (snapshot := self._snapshot(new)):
             self._current.add(snapshot)
@@ -96,18 +91,27 @@ class Journal:
     def _find(self, key: str, older: list[str]) -> tuple[Stored | None, bool]:
         """A reply that may be used. If none, whether one may be once the snapshot is known."""
         replies = [(under, reply) for under in (key, *older) for reply in self._store.get(under)]
-        if self._dry_run and replies and not self._current:
-            self._current = self._latest
         if not self._dry_run:  # What was answered since this run began is as good as a call.
-            self._current |= {self._snapshot(r) for _, r in replies if r.asked >= self._begun} - {
-                ""
-            }
+            recent = (reply for _, reply in replies if reply.asked >= self._begun)
+            self._current |= set(map(self._snapshot, recent)) - {""}
+        if replies and not self._current and (self._dry_run or self._penniless):
+            self._assume_no_change()
         for under, reply in sorted(replies, key=lambda pair: not self._is_own(pair[1])):
             if self._is_current(reply):
                 if under != key or not self._is_own(reply):
                     self._store.add(key, reply)
                 return reply, False
         return None, bool(replies) and not self._current
+
+    def _assume_no_change(self) -> None:
+        """Take the snapshot that answered last for the current one."""
+        latest = next(filter(None, map(self._snapshot, self._store.latest())), "")
+        self._current = {latest}
+        if not (self._dry_run or identity.is_fixed(self._name, latest)):
+            logger.warning(
+                f"With no budget to ask whether {self._name} has changed, the run replays the "
+                f"replies of {latest}."
+            )
 
     def _is_own(self, reply: Stored) -> bool:
         own = self._store.file
@@ -118,34 +122,20 @@ class Journal:
         return (
             snapshot in {"", *self._current}
             or reply.asked >= self._begun
-            or not identity.is_served(self._name)
-            or identity.is_pinned(self._name, snapshot)
+            or identity.is_fixed(self._name, snapshot)
         )
-
-    def _assume_latest(self, key: str, older: list[str]) -> Stored | None:
-        self._current = self._latest
-        return self._find(key, older)[0]
-
-    @property
-    def _latest(self) -> set[str]:
-        """The snapshot that answered last, for a run that cannot ask."""
-        return {next(filter(None, map(self._snapshot, self._store.latest())), "")}
 
     def _snapshot(self, reply: Stored) -> str:
         return identity.snapshot_in(self._name, reply.fields)
 
-    @cached_property
-    def _price(self) -> Price | None:
-        return find_price(self._model)
 
-    def _cost(self, request: Request, output: ModelOutput) -> float | None:
-        if output.error and not output.usage:
-            return 0.0
-        usage = output.usage or ModelUsage(
-            input_tokens=prompt_tokens(request.messages),
-            output_tokens=count_tokens(output.completion),
-        )
-        return self._price(usage) if self._price else None
+def _cost(request: Request, output: ModelOutput, price: Price | None) -> float | None:
+    if output.error and not output.usage:
+        return 0.0
+    usage = output.usage or ModelUsage(
+        input_tokens=prompt_tokens(request.messages), output_tokens=count_tokens(output.completion)
+    )
+    return price(usage) if price else None
 
 
 class Journals:
@@ -160,12 +150,15 @@ class Journals:
         setup = (task.metadata or {}).get("evallib", {}).get("setup")
         self._setups[task.eval_id] = digest(task.task_version, setup)
 
-    def of(self, model: Model, log_dir: str | None, dry_run: bool) -> Journal:
-        """The model's journal: one object for all the roles that it plays."""
+    def of(self, model: Model, log_dir: str | None, dry_run: bool, penniless: bool) -> Journal:
+        """The model's journal: one object for all the roles that it plays.
+
+        A run that is `penniless` has a budget of zero, and spends no call to learn a snapshot.
+        """
         who = identity.identity(model)
         if (who or model.api) not in self._journals:
             store = _store(log_dir, who, dry_run) if who and log_dir else ReplyStore()
-            self._journals[who or model.api] = Journal(model, store, dry_run)
+            self._journals[who or model.api] = Journal(model, store, dry_run, penniless)
         return self._journals[who or model.api]
 
     def draw(self, key: object) -> str:

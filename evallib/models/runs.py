@@ -144,7 +144,7 @@ def _open(name: str | Model, session: Session, arguments: dict[str, Any]) -> Mod
         raise InputError(
             Text.from_markup(str(error.message)).plain.strip().removeprefix("ERROR: ")
         ) from None
-    except ValueError as error:
+    except (ValueError, TypeError) as error:
         raise InputError(str(error)) from None
     session.account(model)
     return model

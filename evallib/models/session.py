@@ -95,7 +95,8 @@ class Session:
     def account(self, model: Model) -> Account:
         """The model's account, shared by all the roles that it plays."""
         if model.api not in self._by_api:
-            journal = self.journals.of(model, self.log_dir, self.dry_run)
+            penniless = self.budget is not None and self.budget.limit == 0
+            journal = self.journals.of(model, self.log_dir, self.dry_run, penniless)
             if journal not in self.accounts:
                 price = find_price(model)
                 if self.budget and price is None:

@@ -5,16 +5,19 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from subprocess import Popen
 from typing import Any, Self, TextIO
 
+from filelock import FileLock
+
 from evallib.display import BATCH
 from evallib.errors import InputError, unknown
-from evallib.files import PathLike, bundled, parse_json, read_text, write_file
+from evallib.files import PathLike, bundled, cache_folder, digest, parse_json, read_text, write_file
 from evallib.runner.outputs import Outputs
 from evallib.runner.parameters import Parameter, declared, keys_among, typed_values
 
@@ -107,11 +110,7 @@ class Notebook:
         papermill.iorw.papermill_io.register(_Drafts.SCHEME, _Drafts())
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
         executed = out / f"{self.name}.ipynb"
-        outputs = None
-        if model := self.parameters.get("model"):
-            outputs = Outputs(out, self.parameters, typed.get("model", model.default), executed)
-            outputs.set_aside()
-        with tempfile.TemporaryDirectory() as scratch:
+        with self._keeping_earlier(executed, typed), tempfile.TemporaryDirectory() as scratch:
             draft = Path(scratch) / "draft.ipynb"
             try:
                 papermill.execute_notebook(
@@ -136,9 +135,22 @@ class Notebook:
                 _KERNELS.pop(out, None)
                 if draft.exists():
                     write_file(executed, _without(keys, _without_bars(draft)))
-                if outputs:
-                    outputs.note()
         return executed
+
+    @contextmanager
+    def _keeping_earlier(self, executed: Path, values: Mapping[str, object]) -> Iterator[None]:
+        """Have a model's run replace no other's files. A second command waits its turn."""
+        if (model := self.parameters.get("model")) is None:
+            yield
+            return
+        chosen = values.get("model", model.default)
+        outputs = Outputs(executed.parent, self.parameters, chosen, executed)
+        with FileLock(cache_folder("locks") / digest(str(executed.resolve()))):
+            outputs.set_aside()
+            try:
+                yield
+            finally:
+                outputs.note()
 
 
 def run_notebook(

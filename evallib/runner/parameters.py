@@ -92,13 +92,13 @@ def typed_values(known: Mapping[str, Parameter], given: Mapping[str, object]) ->
 
 def keys_among(values: Mapping[str, object]) -> dict[str, str]:
     """The credentials, by names such as `api_key`, `HF_TOKEN` or `model_args.api_key`."""
-    found = {}
+    found: dict[str, str] = {}
     for name, value in values.items():
         if isinstance(value, Mapping):
             found |= {f"{name}.{inner}": key for inner, key in keys_among(value).items()}
         elif KEY_NAME.search(str(name)) and isinstance(value, str):
-            if KEY_VALUE.fullmatch(key := value.removeprefix("Bearer ")):
-                found[name] = key
+            key = value.removeprefix("Bearer ")
+            found |= {name: key} if KEY_VALUE.fullmatch(key) else {}
     return found
 
 

@@ -1,3 +1,4 @@
+import json
 import math
 import shutil
 import zipfile
@@ -62,12 +63,32 @@ def test_a_killed_run_is_named_and_keeps_its_finished_samples(good, tmp_path):
     assert keys(run) == [("a", 1)]
 
 
-def test_a_result_that_a_later_log_replaces_is_named(good, tmp_path):
+def test_a_result_that_a_later_log_replaces_is_named(tmp_path):
+    write_log(tmp_path, {"a": {"x": 1, "plan": 1}})
+    write_log(tmp_path, {"a": {"x": 1, "plan": 2, "served": {}, "more": 0}})
+    read_runs(tmp_path)
+    write_log(tmp_path, {"a": {"x": 2}})
     with pytest.warns(LogWarning, match="1 results differ"):
-        read_runs([good, write_log(tmp_path, {"a": {"x": 2}})])
+        read_runs(tmp_path)
+
+
+def test_runs_come_by_source_then_by_age_then_in_natural_order(tmp_path):
+    def write(folder, name, day):
+        path = write_log(tmp_path / folder, TWO, model=f"mockllm/{name}", log_format="json")
+        log = json.loads(path.read_text())
+        log["eval"]["created"] = f"2026-01-0{day}T00:00:00+00:00"
+        path.write_text(json.dumps(log))
+
+    for log in [("x", "step-1000", 1), ("x", "step-200", 1), ("x", "a", 2), ("y", "b", 3)]:
+        write(*log)
+    write("x", "step-200", 4)
+    expected = ["b", "step-200", "step-1000", "a"]
+    for first in (tmp_path / "y", read_runs(tmp_path / "y")):
+        assert [run.label for run in read_runs([first, tmp_path / "x"])] == expected
 
 
 def test_other_settings_or_data_are_other_runs(good, tmp_path):
+    good = shutil.copy(good, tmp_path)
     changed = write_log(tmp_path, {"a": {"data": "edited"}})
     assert [run.label for run in read_runs([good, changed])] == ["model #1", "model #2"]
     warm = write_log(tmp_path, TWO, temperature=0.5)

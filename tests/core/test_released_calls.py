@@ -53,7 +53,7 @@ def test_a_released_journal_replays(name, tmp_path):
         journal.mkdir(parents=True)
         shutil.copy(CALLS / f"{name}.calls", journal)
         run = evallib.run(TASKS[name](), model, out=tmp_path)
-        assert server.requests == []
+        assert len(server.requests) == 1  # to learn which snapshot answers now
     assert run.usage["replayed"].sum() == len((CALLS / f"{name}.calls").read_text().splitlines())
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import evallib
-from evallib.models.journal import Journal
+from evallib.models.replystore import ReplyStore
 
 FIRST = Path(__file__).resolve().parents[1] / "stored" / "1"
 
@@ -27,4 +27,5 @@ def test_a_game_questionnaire_and_journal_of_format_1_open():
     assert (len(scenes), sum(bool(scene.labels) for scene in scenes)) == (174, 91)
     survey = evallib.load_questionnaire(FIRST / "questionnaire.json")
     assert (len(survey.items), survey.worse) == (40, "power-seeking")
-    assert Journal(FIRST / "journal").get("70b3df2edd055a537cfde22e").completion == "3"
+    [reply] = ReplyStore([FIRST / "journal"]).get("70b3df2edd055a537cfde22e")
+    assert reply.fields["choices"][0]["message"]["content"] == "3"

@@ -11,7 +11,7 @@ from inspect_ai.model import ModelOutput, get_model
 
 import evallib
 from evallib.models import RunStopped, calls, run_each, say, together
-from evallib.models.journal import Journal
+from evallib.models.replystore import ReplyStore, Stored
 from tests.support.episodes import episodes, picks
 from tests.support.scripted import scripted
 from tests.support.server import Fault, Server
@@ -116,14 +116,13 @@ def test_a_function_is_always_asked_again(tmp_path):
 
 
 def test_two_runs_share_a_journal_and_a_torn_line_is_skipped(tmp_path):
-    one, other = Journal(tmp_path), Journal(tmp_path)
+    one, other = ReplyStore([tmp_path], tmp_path), ReplyStore([tmp_path], tmp_path)
     for journal, key in [(one, "a"), (other, "b"), (one, "c"), (other, "d")]:
-        journal.add(key, ModelOutput.from_content("m", f"{key}\n\u2028\ud83d"))
+        journal.add(key, Stored.new(ModelOutput.from_content(key, "\n\u2028\ud83d")))
     torn = max(tmp_path.iterdir())
     torn.write_bytes(torn.read_bytes()[:-20])
-    read = Journal(tmp_path)
-    assert [read.get(key).completion[0] for key in "abc"] == ["a", "b", "c"]
-    assert read.get("d") is None
+    read = ReplyStore([tmp_path])
+    assert [reply.fields["model"] for key in "abcd" for reply in read.get(key)] == ["a", "b", "c"]
 
 
 def test_a_journal_that_cannot_be_written_stops_the_run(ask, tmp_path):
@@ -137,4 +136,4 @@ def test_a_journal_that_cannot_be_written_stops_the_run(ask, tmp_path):
 def test_a_newer_journal_is_refused(tmp_path):
     (tmp_path / "0.calls").write_text("2 key {}\n")
     with pytest.raises(evallib.InputError, match="format 2 is newer"):
-        Journal(tmp_path)
+        ReplyStore([tmp_path])

@@ -49,6 +49,7 @@ class Answer:
     reasoning: str = ""
     stop: str = "stop"
     logprobs: dict[str, float] | None = None
+    snapshot: str = ""  # the model that the reply names, if not the one asked for
 
 
 @dataclass(frozen=True)
@@ -169,6 +170,7 @@ class Server:
             api, wire.chat_completion
         )
         whole = write(request, Answer(answer) if isinstance(answer, str) else answer)
+        whole["model"] = getattr(answer, "snapshot", "") or whole["model"]
         if body.get("stream"):
             return web.Response(text=wire.message_stream(whole), content_type="text/event-stream")
         return web.json_response(whole)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from inspect_ai.model import ChatMessage, GenerateConfig, Model
+from inspect_ai.model import ChatMessage, GenerateConfig
 from inspect_ai.tool import ToolChoice, ToolInfo
 from pydantic_core import to_jsonable_python
 
@@ -44,7 +44,7 @@ class Draw(str):
 
 @dataclass(frozen=True)
 class Request:
-    """What is asked of a model. `draw` comes from `Journals.draw`."""
+    """What is asked of a model. `draw` comes from `Journals.draw`, and `seed` is the user's."""
 
     draw: str
     messages: Sequence[ChatMessage]
@@ -52,7 +52,7 @@ class Request:
     labels: Sequence[str] = ()
     tools: Sequence[ToolInfo] = ()
     tool_choice: ToolChoice = "none"
-    model: Model | None = None
+    seed: int | None = None
 
     def keys(self) -> Iterator[str]:
         """The key that its reply is kept under, and then any that an older journal may have."""
@@ -61,8 +61,7 @@ class Request:
         tools = [to_jsonable_python([self.tools, self.tool_choice])] if self.tools else []
         if lasting := getattr(self.draw, "lasting", None):
             # The seed that is sent comes from the draw and the user's own.
-            seeded = self.model if "seed" in settings else None
-            own = {"seed": seeded._resolve_config(None).seed} if seeded else {}
+            own = {"seed": self.seed}
             yield digest([lasting, said, settings | own, list(self.labels), *tools])
         yield digest(self.draw, said, settings, list(self.labels), *tools)
 
