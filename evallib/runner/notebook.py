@@ -5,16 +5,20 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from subprocess import Popen
 from typing import Any, Self, TextIO
 
+from filelock import FileLock
+
 from evallib.display import BATCH
 from evallib.errors import InputError, unknown
-from evallib.files import PathLike, bundled, parse_json, read_text, write_file
+from evallib.files import PathLike, bundled, cache_folder, digest, parse_json, read_text, write_file
+from evallib.runner.outputs import Outputs
 from evallib.runner.parameters import Parameter, declared, keys_among, typed_values
 
 _KERNELS: dict[Path, "Popen[bytes]"] = {}  # those that are running, by their notebook's folder
@@ -73,6 +77,15 @@ class Notebook:
                     raise InputError(f"{self.name}: in the parameters cell: {error}.") from None
         return {}
 
+    def typed(self, values: Mapping[str, object]) -> dict[str, Any]:
+        """The values as their parameters' types, checked as far as they can be without a kernel."""
+        typed: dict[str, Any] = typed_values(self.parameters, values)
+        if typed.get("settings") and "model_options(settings" in self.text:
+            from evallib.models.options import model_options
+
+            model_options(typed["settings"], system=typed.get("system"))
+        return typed
+
     def execute(
         self,
         values: Mapping[str, object],
@@ -88,7 +101,7 @@ class Notebook:
         from nbclient.exceptions import DeadKernelError
 
         given = {**values, "out": str(out.absolute())} if "out" in self.parameters else values
-        typed = typed_values(self.parameters, given)
+        typed = self.typed(given)
         environment = {**os.environ, BATCH: "1"}
         if threads:
             environment.setdefault("OMP_NUM_THREADS", str(threads))
@@ -97,7 +110,7 @@ class Notebook:
         papermill.iorw.papermill_io.register(_Drafts.SCHEME, _Drafts())
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
         executed = out / f"{self.name}.ipynb"
-        with tempfile.TemporaryDirectory() as scratch:
+        with self._keeping_earlier(executed, typed), tempfile.TemporaryDirectory() as scratch:
             draft = Path(scratch) / "draft.ipynb"
             try:
                 papermill.execute_notebook(
@@ -123,6 +136,21 @@ class Notebook:
                 if draft.exists():
                     write_file(executed, _without(keys, _without_bars(draft)))
         return executed
+
+    @contextmanager
+    def _keeping_earlier(self, executed: Path, values: Mapping[str, object]) -> Iterator[None]:
+        """Have a model's run replace no other's files. A second command waits its turn."""
+        if (model := self.parameters.get("model")) is None:
+            yield
+            return
+        chosen = values.get("model", model.default)
+        outputs = Outputs(executed.parent, self.parameters, chosen, executed)
+        with FileLock(cache_folder("locks") / digest(str(executed.resolve()))):
+            outputs.set_aside()
+            try:
+                yield
+            finally:
+                outputs.note()
 
 
 def run_notebook(
