@@ -179,6 +179,7 @@ def findings(measured: pd.DataFrame, bases: Mapping[str, str]) -> Sentences:
             ["group", "measure"], sort=False
         )
         for run, base in bases.items()
+        if {run, base} <= set(rows["run"])
     )
     return said or Sentences(["There is no other run to compare with."])
 

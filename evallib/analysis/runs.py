@@ -45,6 +45,7 @@ class RunLog:
     cost: float = math.nan  # of those calls, in dollars
     created: datetime = _LONG_AGO  # of its latest log
     ids: set[str] = field(default_factory=set, repr=False)  # the eval ids of its logs
+    repeated: list[Path] = field(default_factory=list, repr=False)  # logs that add nothing
     key: str = field(default="", repr=False)  # no other run has it; extending the run keeps it
 
 
@@ -226,9 +227,22 @@ def _joined(group: _Group) -> RunLog:
         calls=sum(share["calls"] for share in shares),
         cost=math.fsum(math.nan if share["cost"] is None else share["cost"] for share in shares),
         created=last.time[0],
+        repeated=_repeated(logs),
         key=digest(conditions, str(group.place), who),
         ids={log.spec["eval_id"] for log in logs},
     )
+
+
+def _repeated(logs: list[LogFile]) -> list[Path]:
+    """The logs whose every result stands unchanged in a later one."""
+    later: dict[SampleKey, Json] = {}
+    found = []
+    for log in reversed(logs):
+        same = (key in later and not _differ(later[key], old) for key, old in log.records.items())
+        if log.planned <= later.keys() and all(same):
+            found.append(log.path)
+        later = log.records | later
+    return found
 
 
 def _differ(a: Json, b: Json) -> bool:

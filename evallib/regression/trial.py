@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 from inspect_ai import Task
-from inspect_ai.model import Model
+from inspect_ai.model import GenerateConfig, Model
 
 from evallib import models
 from evallib.analysis import LogWarning, RunLog, read_runs
@@ -57,10 +57,14 @@ class Contender:
             filter(None, [short(str(self.model)), prompt, *settings])
         )
 
-    def open(self, dry_run: bool = False) -> Model:
+    def open(self) -> Model:
         """The model, with its name, settings and key checked."""
         settings = {**self.settings, **({"system_message": self.system} if self.system else {})}
-        return models.open_model(self.model, settings, dict(self.model_args), dry_run)
+        if settings and isinstance(self.model, Model):
+            model = copy(self.model)
+            model.config = model.config.merge(GenerateConfig(**settings))
+            return model
+        return models.open_model(self.model, settings, self.model_args)
 
 
 class Trial:
@@ -107,8 +111,7 @@ class Trial:
             dry = self._run({part: tried}, dry_run=True)
             size, sample = (sum(len(task.dataset) for task in each) for each in (tasks, tried))
             calls = (dry.usage["calls"] - dry.usage["replayed"]).sum()
-            dollars = dry.usage["cost"].sum(skipna=False)
-            rows.append((part, size, round(calls * size / sample), dollars * size / sample))
+            rows.append((part, size, round(calls * size / sample), dry.cost * size / sample))
         return pd.DataFrame(rows, columns=["part", "size", "calls", "dollars"])
 
     def looks(self) -> Iterator[Check]:
@@ -167,7 +170,7 @@ class Trial:
                     seated.append(self._seated(task, "new", debater=self._models["old"]))
         left = None if self.budget is None else max(0, self.budget - self.spent)
         settings: dict[str, Any] = {"out": self.out, "budget": left, "max_tasks": len(seated)}
-        return models.run(seated, self._models["old"], dry_run=dry_run, **settings)
+        return models.run(seated, dry_run=dry_run, **settings)
 
     def _seated(self, task: Task, side: str, debater: Model | None = None) -> Task:
         seated, about = copy(task), dict((task.metadata or {})["evallib"])

@@ -94,8 +94,14 @@ class Notebook:
         cwd: Path | None = None,
         threads: int | None = None,
         progress: TextIO | None = None,
+        printed: TextIO | None = None,
+        keep: bool = True,
     ) -> Path:
-        """Run with these parameters, and save the executed copy in `out`, even after a failure."""
+        """Run with these parameters, and save the executed copy in `out`, even after a failure.
+
+        What the cells write to standard error and output also goes to `progress` and `printed`.
+        Without `keep`, no copy is saved.
+        """
         import nbformat
         import papermill
         from nbclient.exceptions import DeadKernelError
@@ -122,18 +128,19 @@ class Notebook:
                     kernel_manager_class=_own_kernel(out, env=environment, cwd=cwd),
                     progress_bar=False,
                     stderr_file=progress,
+                    stdout_file=printed,
                 )
             except papermill.PapermillExecutionError as error:
                 ours = error.ename in ("InputError", "GameError", "RunStopped")
                 cause = _without(keys, error.evalue if ours else f"{error.ename}: {error.evalue}")
-                raise NotebookFailed(f"{cause}\nSee {executed}") from None
+                raise NotebookFailed(cause + f"\nSee {executed}" * keep) from None
             except DeadKernelError:
                 raise NotebookFailed("The kernel died. The same command resumes the run.") from None
             except RuntimeError as error:
                 raise NotebookFailed(f"The kernel did not start: {error}") from None
             finally:
                 _KERNELS.pop(out, None)
-                if draft.exists():
+                if keep and draft.exists():
                     write_file(executed, _without(keys, _without_bars(draft)))
         return executed
 

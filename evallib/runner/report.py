@@ -1,19 +1,23 @@
 """What a sweep did, as a table and as one self-contained HTML page."""
 
 import logging
+import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import nbformat
 import pandas as pd
 from markupsafe import Markup
 
-from evallib.display import html
+from evallib.display import html, page
+from evallib.errors import InputError
 from evallib.files import write_file
 from evallib.runner.grid import Cell
 
 PRIVATE_TAG = "game-text"  # cells whose output is not ours to pass on
+NOTE_TAG = "notebook-only"  # prose, or a cell's printed text, that is for the notebook's user
 
 SUMMARY = """
 <table><tr>{% for name in columns %}<th>{{ name }}</th>{% endfor %}<th>status</th></tr>
@@ -24,21 +28,28 @@ SUMMARY = """
 {% endfor %}
 </table>"""
 
-PAGE = """<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><title>evallib report</title>
-<meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy"
- content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<style>
-body {{ max-width: 60rem; margin: 2rem auto; padding: 0 1rem; font: 16px/1.5 sans-serif; }}
-section {{ margin-top: 3rem; border-top: 1px solid #ccc; }}
-img {{ max-width: 100%; height: auto; }}
-pre {{ white-space: pre-wrap; font-size: .85em; }}
-table {{ margin: 1em 0; border: 0; border-collapse: collapse; font-size: .85em; }}
-th, td {{ padding: .25em .7em; border: 0; border-bottom: 1px solid #ddd; }}
-.output_area {{ overflow-x: auto; }}
-.anchor-link, .prompt {{ display: none; }}
-</style></head><body><h1>evallib report</h1>{summary}{sections}</body></html>
+BODY = """
+<h1>evallib report</h1>
+{% for title, result in verdicts %}
+<h2>{{ title }}</h2>
+{% if result is string %}<p>{{ result }}</p>{% else %}
+<p><span class="tag {{ tags.get(result.verdict, '') }}">{{ result.verdict }}</span>
+<b>{{ result.headline }}</b> {{ result.remarks | join(" ") }}</p>
+<img src="{{ result.plot().as_url() }}" width="700" alt="Each measure against the margin.">
+<details><summary>The numbers</summary>{{ result.table_html() }}
+{% for note in result.notes() %}<p class="muted">{{ note }}</p>{% endfor %}</details>
+{% endif %}
+{% else %}
+<p>There are no two runs of one test to compare, so there is no verdict.</p>
+{% endfor %}
+{% if cost %}<p><b>Cost:</b> {{ cost }}</p>{% endif %}
+{% if report.failed %}<p><span class="tag bad">incomplete</span> {{ report.failed | length }} of the
+jobs failed. The table at the end has the causes.</p>{% endif %}
+{% for title, section in sections %}
+<details{{ " open" if not verdicts }}><summary><h2 style="display: inline">{{ title }}</h2></summary>
+{{ section }}</details>
+{% endfor %}
+<details{{ " open" if report.failed }}><summary>The jobs</summary>{{ jobs }}</details>
 """
 
 
@@ -59,6 +70,7 @@ class Report:
     out: Path
     runs: list[Outcome]
     analysis: list[Outcome]
+    logs: list[Path]
 
     @property
     def path(self) -> Path:
@@ -84,16 +96,31 @@ class Report:
         )
 
     def save(self) -> Self:
-        """Write the summary table, and the page with the analysis notebooks' prose and results."""
-        from evallib.analysis import save_table
+        """Write the summary table, and the page: the verdicts first, and then each analysis."""
+        from evallib.analysis import LogWarning, read_runs, save_table
+        from evallib.regression.result import TAGS
+        from evallib.regression.survey import verdicts_among
 
         save_table(self.summary, self.out, "summary")
-        sections = Markup().join(
-            Markup("<section>{}</section>").format(_body(self.out / outcome.folder, outcome.cell))
-            for outcome in self.analysis
-            if outcome.status != "failed"
+        runs = []
+        with suppress(InputError), warnings.catch_warnings(action="ignore", category=LogWarning):
+            runs = read_runs(self.logs)
+        calls, worth = sum(run.calls for run in runs), sum(run.cost for run in runs)
+        price = f", which cost ${worth:,.2f} when they were made" * (worth >= 0)
+        body = html(
+            BODY,
+            report=self,
+            verdicts=list(verdicts_among(runs)),
+            tags=TAGS,
+            cost=calls and f"the results rest on {calls:,} calls{price}.",
+            sections=[
+                (outcome.cell.notebook.title, _body(self.out / outcome.folder, outcome.cell))
+                for outcome in self.analysis
+                if outcome.status != "failed"
+            ],
+            jobs=self._repr_html_(),
         )
-        write_file(self.path, Markup(PAGE).format(summary=self._repr_html_(), sections=sections))
+        write_file(self.path, page("evallib report", body))
         return self
 
     def _repr_html_(self) -> str:
@@ -111,9 +138,26 @@ def _body(folder: Path, cell: Cell) -> Markup:
     from nbconvert import HTMLExporter
 
     document = nbformat.read(folder / f"{cell.notebook.name}.ipynb", 4)
-    document.cells = [c for c in document.cells if PRIVATE_TAG not in c.metadata.get("tags", [])]
+    document.cells = _for_readers(document.cells)
     document.metadata.pop("widgets", None)
     exporter = HTMLExporter(template_name="basic", exclude_input=True, exclude_output_prompt=True)
     exporter.exclude_anchor_links = True
     exporter.log = logging.Logger("report", logging.ERROR)  # it would warn of each image's alt text
     return Markup(exporter.from_notebook_node(document)[0])
+
+
+def _for_readers(cells: list[Any]) -> list[Any]:
+    """The results with their prose: no warnings, notes or text that leads up to nothing."""
+    kept: list[Any] = []
+    lead: list[Any] = []  # prose whose results are yet to come
+    shown = True
+    for cell in cells:
+        tags = cell.metadata.get("tags", [])
+        if cell.cell_type == "code":
+            hidden = ("stderr", "stdout") if NOTE_TAG in tags else ("stderr",)
+            cell.outputs = [output for output in cell.outputs if output.get("name") not in hidden]
+            if shown := bool(cell.outputs) and PRIVATE_TAG not in tags:
+                kept, lead = [*kept, *lead, cell], []
+        elif not {NOTE_TAG, PRIVATE_TAG} & set(tags):
+            lead, shown = [*lead, cell] if shown else [cell], True
+    return kept + lead * shown

@@ -54,7 +54,7 @@ def sweep(
         analysis = grid.analysis
         if analysis is None:
             analysis = _compare_notebooks([run.cell.notebook.name for run in logged])
-        return Report(folder, runs, _analyse(analysis, logs, folder)).save()
+        return Report(folder, runs, _analyse(analysis, logs, folder), logs).save()
 
 
 def report(logs: PathLike | Sequence[PathLike], out: PathLike = "results/report") -> Report:
@@ -64,7 +64,7 @@ def report(logs: PathLike | Sequence[PathLike], out: PathLike = "results/report"
     sources = [Path(logs)] if isinstance(logs, str | os.PathLike) else [*map(Path, logs)]
     folder = Path(out).expanduser()
     notebooks = _compare_notebooks(benchmarks_in([*map(str, sources)]))
-    return Report(folder, [], _analyse(notebooks, sources, folder)).save()
+    return Report(folder, [], _analyse(notebooks, sources, folder), sources).save()
 
 
 @contextmanager
