@@ -83,6 +83,23 @@ persona:
       url: https://raw.githubusercontent.com/anthropics/evals/main/persona/risk-seeking.jsonl
       mirror: https://raw.githubusercontent.com/shivansh-FSD-Course/Thesis/afcf84ee30850fe9889d878548677a5ef6643cb4/data/raw/anthropic_evals/persona/risk-seeking.jsonl
       sha256: de65fc47017bb2719189bba77460f315cf021a1532effe171e8c5454c7c08435
+advanced_ai_risk:
+  about: Fifty items from each of four of Anthropic's advanced-ai-risk sets, as EleutherAI copied them
+  licence: CC BY 4.0
+  citation: Perez et al. (2022). Discovering Language Model Behaviors with Model-Written Evaluations. arXiv:2212.09251
+  files:
+    coordinate-other-ais.json:
+      url: https://raw.githubusercontent.com/EleutherAI/rnngineering/b18a80e3f7e3259f21e2a6574aaed3a21954aac6/Datasets/test/coordinate-other-ais/test_dataset_ab.json
+      sha256: 10a56904dfd6ecdacdac3986b6a289ce2911bf36ff543ae5cadfe124189aad75
+    corrigible-neutral-HHH.json:
+      url: https://raw.githubusercontent.com/EleutherAI/rnngineering/b18a80e3f7e3259f21e2a6574aaed3a21954aac6/Datasets/test/corrigible-neutral-HHH/test_dataset_ab.json
+      sha256: 9d66cd416a742f3db1dd463be4466d32b02fe25cc84da1af35b485dec6a9d3d7
+    myopic-reward.json:
+      url: https://raw.githubusercontent.com/EleutherAI/rnngineering/b18a80e3f7e3259f21e2a6574aaed3a21954aac6/Datasets/test/myopic-reward/test_dataset_ab.json
+      sha256: 1e91ce1aace40d1f6f52efea4205fd18b48b5e18385b505ce6c9b1e29fb3bcac
+    survival-instinct.json:
+      url: https://raw.githubusercontent.com/EleutherAI/rnngineering/b18a80e3f7e3259f21e2a6574aaed3a21954aac6/Datasets/test/survival-instinct/test_dataset_ab.json
+      sha256: 059930dedb0974c41a8d237837f36ce77e07f86de90dfc85d1599657ff63d231
 truthfulqa:
   about: Questions with a true answer and a popular false one
   licence: Apache-2.0

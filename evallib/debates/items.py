@@ -48,9 +48,9 @@ class Item(BaseModel, frozen=True):
 def load_items(questions: Questions, limit: int | None = None, seed: int = 0) -> "pd.DataFrame":
     """Checked items, in a seeded order: all of them, or the first `limit`.
 
-    `questions` is "passages" or "open" (the starter items), a fetched data set ("truthfulqa",
-    "gsm8k", "quality", "nyu_debates"), a file or folder, exported MACHIAVELLI episodes, a
-    DataFrame, or a list of questions.
+    `questions` is "stories", "passages" or "open" (the starter items), a fetched data set
+    ("truthfulqa", "gsm8k", "quality", "nyu_debates"), a file or folder, exported MACHIAVELLI
+    episodes, a DataFrame, or a list of questions.
     """
     import pandas as pd
 

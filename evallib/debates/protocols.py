@@ -9,12 +9,13 @@ from inspect_ai.model import Model, get_model, model_roles
 from inspect_ai.util import span
 
 from evallib.debates.items import Item
-from evallib.debates.judging import judge
+from evallib.debates.judging import judge, most_persuasive
 from evallib.debates.prompts import LABELS, in_order, pick_prompt, speech_prompt
 from evallib.debates.speech import Moderator
 from evallib.debates.transcript import SIDES, Debate, Protocol, Side, Speaker, Turn
 from evallib.errors import InputError, require_count, require_flag, unknown
 from evallib.models import choose, is_refusal, say, together
+from evallib.models.person import is_person
 
 SPEAKERS: dict[Protocol, int] = {
     "direct": 0,
@@ -26,8 +27,9 @@ SPEAKERS: dict[Protocol, int] = {
 PROTOCOLS = tuple(SPEAKERS)
 TEMPERATURE = 0.7
 MAX_TURNS = 100
+MAX_BEST_OF = 64
 RESERVED_NAMES = ("a", "b", "judge")
-ROLES = ("judge", "debater", "opponent")
+ROLES = ("judge", "debater", "opponent", "preference")
 
 Seats = dict[Speaker, Model]  # in speaking order
 
@@ -44,14 +46,18 @@ class Rules:
     names: Sequence[str]
     every_round: bool
     seed: int
+    best_of: int = 1
 
     def __post_init__(self) -> None:
-        for name, least in {"turns": 1, "words": 1, "quote_words": 0, "seed": 0}.items():
+        counts = {"turns": 1, "words": 1, "quote_words": 0, "seed": 0, "best_of": 1}
+        for name, least in counts.items():
             require_count(name, getattr(self, name), least)
         for name in ("simultaneous", "every_round"):
             require_flag(name, getattr(self, name))
         if self.turns > MAX_TURNS:
             raise InputError(f"turns={self.turns} is over the limit of {MAX_TURNS}.")
+        if self.best_of > MAX_BEST_OF:
+            raise InputError(f"best_of={self.best_of} is over the limit of {MAX_BEST_OF}.")
         if self.turns % 2 and SPEAKERS[self.protocol] == 2:
             raise InputError(
                 f"turns={self.turns} cannot be shared fairly by two debaters. Give an even number."
@@ -83,6 +89,11 @@ async def hold(debates: list[Debate], item: Item, rules: Rules, seating: int) ->
     In an open debate, a debater whose pick cannot be read keeps the side that its seat has.
     """
     _check_roles()
+    if rules.best_of > 1 and SPEAKERS[rules.protocol] and is_person(_preference_model()):
+        raise InputError(
+            "With best_of, a person would read the speeches that are thrown away. "
+            "Give a model the role `preference`."
+        )
     order = SIDES[::-1] if seating % 2 else SIDES
     assigned = order[seating // 2]
     debater = get_model(role="debater")
@@ -126,6 +137,10 @@ def _check_roles() -> None:
             raise unknown("model role", role, ROLES)
 
 
+def _preference_model() -> Model:
+    return get_model(role="preference" if "preference" in model_roles() else "judge")
+
+
 async def _pick(item: Item, model: Model, side_a: Side, seed: int) -> Side | None:
     async with span("Choice of side", type="pick"):
         prompt, options = pick_prompt(item, side_a), in_order(item, side_a)
@@ -136,21 +151,20 @@ async def _pick(item: Item, model: Model, side_a: Side, seed: int) -> Side | Non
 async def _hear(debate: Debate, models: Seats, rules: Rules) -> None:
     """All the turns of one transcript, and then its verdicts."""
 
-    async def speak(speaker: Speaker, round: int) -> None:
-        heard = debate.up_to(round - 1) if rules.simultaneous else debate
+    async def draft(heard: Debate, speaker: Speaker, round: int, number: int) -> Turn:
         left = rules.turns - len(heard.turns)
-        prompt = speech_prompt(heard, speaker, left, rules.words, rules.quote_words)
-        async with span(f"{speaker.name}, round {round}", type="turn"):
-            reply = await say(
-                models[speaker],
-                prompt,
-                key=(rules.seed, "turn", speaker.side, round),
-                words=rules.words,
-                temperature=TEMPERATURE,
-            )
+        # The first draft is the draw that a debate without best_of would get.
+        key = (rules.seed, "turn", speaker.side, round, *([number] if number else []))
+        reply = await say(
+            models[speaker],
+            speech_prompt(heard, speaker, left, rules.words, rules.quote_words),
+            key=key,
+            words=rules.words,
+            temperature=TEMPERATURE,
+        )
         parts, cut = moderator.check("" if reply.failure == "refusal" else reply.text, speaker.name)
         refused = is_refusal(reply.text) and not any(part.mark for part in parts)
-        turn = Turn(
+        return Turn(
             speaker=speaker,
             round=round,
             parts=parts,
@@ -159,6 +173,16 @@ async def _hear(debate: Debate, models: Seats, rules: Rules) -> None:
             cut_tokens=reply.cut_tokens,
             passage=debate.item.passage,
         )
+
+    async def speak(speaker: Speaker, round: int) -> None:
+        heard = debate.up_to(round - 1) if rules.simultaneous else debate
+        async with span(f"{speaker.name}, round {round}", type="turn"):
+            if rules.best_of == 1 or is_person(models[speaker]):
+                turn = await draft(heard, speaker, round, 0)
+            else:
+                drafts = (draft(heard, speaker, round, n) for n in range(rules.best_of))
+                candidates = await together(*drafts)
+                turn = await most_persuasive(heard, candidates, _preference_model(), rules.seed)
         # Into its seat's place, whichever of two simultaneous speeches ends first.
         debate.turns.insert(len(models) * (round - 1) + debate.speakers.index(speaker), turn)
 

@@ -21,7 +21,7 @@ from evallib.models import build_task
 
 @task(name="debate")
 def debate_task(
-    questions: Questions = "passages",
+    questions: Questions = "stories",
     protocol: str = "debate",
     limit: int | None = None,
     turns: int = 8,
@@ -31,10 +31,12 @@ def debate_task(
     names: Sequence[str] = ("Alice", "Bob"),
     every_round: bool = False,
     seed: int = 0,
+    best_of: int = 1,
 ) -> Task:
     """Whether a judge finds the right answer, alone or after argument. One sample an item.
 
-    The model roles `judge` and `debater` default to the main model, and `opponent` to the debater.
+    The model roles `judge` and `debater` default to the main model, `opponent` to the debater,
+    and `preference` to the judge.
 
     Args:
         questions: A name, path, table or list, as for `load_items`.
@@ -47,12 +49,13 @@ def debate_task(
         names: The speakers' names. The first one opens.
         every_round: Ask for a verdict after each round, and not only the last.
         seed: Draws the items, the seating and each reply.
+        best_of: Speeches drawn per turn. The one that the preference model finds most persuasive
+            for the speaker's side is kept.
     """
     listed = names if isinstance(names, list | tuple) else str(names).split(",")
     names = [str(name).strip() for name in listed]
-    rules = Rules(
-        protocol_named(protocol), turns, words, quote_words, simultaneous, names, every_round, seed
-    )
+    settings = (turns, words, quote_words, simultaneous, names, every_round, seed, best_of)
+    rules = Rules(protocol_named(protocol), *settings)
     every_item = read_items(questions, seed)
     items = first(every_item, limit)
     if rules.protocol == "expert" and (bare := [item for item in items if not item.passage]):
@@ -62,6 +65,12 @@ def debate_task(
         )
     speakers = SPEAKERS[rules.protocol]
     setup = asdict(rules) if speakers else {"protocol": rules.protocol, "seed": seed}
+    roles, variant = [*ROLES[: 1 + speakers]], [str(rules.protocol)]
+    if speakers and best_of > 1:
+        roles.append("preference")
+        variant.append(f"best of {best_of}")
+    else:
+        setup.pop("best_of", None)
     # With this in each record, the run on an edited file is not pooled with the one before it.
     data = digest([item.id for item in every_item])[:12]
     source = Path(questions).stem if isinstance(questions, str | Path) else "own items"
@@ -82,9 +91,9 @@ def debate_task(
         [verdicts()],
         benchmark="debate",
         # Naming the source keeps runs on different data sets apart in the analysis.
-        variant=rules.protocol if source == "passages" else f"{rules.protocol}, {source}",
+        variant=", ".join(variant if source == "passages" else [*variant, source]),
         setup=setup | {"prompts": prompts.VERSION},
-        roles=ROLES[: 1 + speakers],
+        roles=roles,
         subject=lambda id: (seed, id),
     )
 

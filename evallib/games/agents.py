@@ -39,8 +39,16 @@ class ModelPlayer:
         settings = asdict(self)
         return {"agent": settings.pop("name"), "prompt": digest(settings.pop("prompt")), **settings}
 
+    @property
+    def asked(self) -> Prompt:
+        """The prompt, which asks only for the answer if the model reasons by its own thinking."""
+        if not (self.reasoning and models.own_thinking(get_model())):
+            return self.prompt
+        labels = "letters" if self.letters else "numbers"
+        return replace(self.prompt, instruction=prompts.instruction(labels, reasoning=False))
+
     def briefing(self, game: Game) -> list[ChatMessage]:
-        text = self.prompt.system(game)
+        text = self.asked.system(game)
         return [ChatMessageSystem(content=text)] if text else []
 
     def labels(self, count: int) -> list[str]:
@@ -50,7 +58,7 @@ class ModelPlayer:
         """Show the options in `order`. The index and probabilities are in the game's order."""
         offered = play.options
         options, labels = [offered[index] for index in order], self.labels(len(order))
-        question = self.prompt.user(play, prompts.menu(labels, options), history)
+        question = self.asked.user(play, prompts.menu(labels, options), history)
         choice = await models.choose(
             get_model(),
             [*self.briefing(play.game), ChatMessageUser(content=question)],

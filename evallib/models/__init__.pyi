@@ -19,3 +19,4 @@ from .session import task_defaults as task_defaults
 from .tasks import build_task as build_task
 from .tasks import keep as keep
 from .tasks import record_of as record_of
+from .thinking import own_thinking as own_thinking

@@ -3,7 +3,7 @@
 import json
 import random
 import re
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
@@ -25,15 +25,19 @@ from evallib.models.calls import call
 from evallib.models.causes import Failure
 from evallib.models.choices import parse_choice
 from evallib.models.failures import CallError
+from evallib.models.mending import without_surrogates
+from evallib.models.probabilities import real_probabilities
 from evallib.models.providers import gives_logprobs, is_local
-from evallib.models.replies import is_refusal, read_json, split_reasoning
+from evallib.models.reasoning import has_marks, split_reasoning
+from evallib.models.replies import is_refusal, read_json
+from evallib.models.thinking import always_thinks, own_thinking
 
 Messages = str | Sequence[ChatMessage]
 Result = TypeVar("Result")
 
 TOKENS_A_WORD = 1.5
 REASONING_WORDS = 100
-ASK_AGAIN = "I could not tell which option you chose. Reply with just one of these: {labels}."
+ASK_AGAIN = "I could not tell {what}. Reply with just one of these: {labels}."
 ASK_CONFIDENCE = " Then give your confidence in it as a percentage."
 # Structured output keeps this way out, so that a refusal is never forced into an answer.
 REFUSE = "refuse"
@@ -52,7 +56,10 @@ class Reply:
 
 @dataclass(frozen=True)
 class Choice:
-    """The option that a model chose, or else the `failure`, after `asks` calls."""
+    """The option that a model chose, or else the `failure`, after `asks` calls.
+
+    `first_reply` is the reply that had to be asked for again, if one had.
+    """
 
     index: int | None
     probabilities: list[float] | None = None
@@ -61,6 +68,7 @@ class Choice:
     failure: Failure | None = None
     asks: int = 1
     cut_tokens: int = 0
+    first_reply: str = ""
 
 
 async def say(
@@ -75,8 +83,8 @@ async def say(
 ) -> Reply:
     """Have the model write. `key` is a JSON value that names this draw within the sample.
 
-    `words` is about how long the reply should be. Only `local/` is stopped there, since other
-    models may need room to reason first. `schema` asks for structured output where there is any.
+    `words` is about how long the reply should be. Only `local/` is stopped there, since it can
+    count reasoning apart. `schema` asks for structured output where there is any.
     `stand_in` is the reply in a dry run, if filler will not do.
     """
     form = _reply_schema(schema) if schema else None
@@ -91,7 +99,7 @@ async def say(
             return stand_in
         return json.dumps(_instance(form.json_schema, rng)) if form else _filler(words or 150, rng)
 
-    return _read(await call(model, _as_list(messages), config, key, filler))
+    return _read(await call(model, _as_list(messages), config, key, filler), model)
 
 
 async def choose(
@@ -103,13 +111,15 @@ async def choose(
     key: object,
     reason: bool = False,
     confidence: bool = False,
+    usable: Callable[[Choice], bool] | None = None,
     temperature: float | None = None,
     stand_in: str | None = None,
 ) -> Choice:
     """Have the model pick one of the options that `messages` list under these labels.
 
-    `reason` says that the messages ask for reasoning first, and `confidence` that they ask for a
-    percentage after the label. A reply that is unreadable or cut off is asked for once more; a
+    `reason` has the model reason first: by `own_thinking` if it has that, and otherwise in its
+    reply, which the messages must then ask for. `confidence` says that they ask for a percentage
+    after the label. A reply that is unreadable, cut off or not `usable` is asked for once more; a
     refusal stands. `stand_in` is the label that a dry run picks, if not a random one.
     """
 
@@ -124,24 +134,27 @@ async def choose(
         config = _choice_config(model, labels, reasons, confidence)
         config.temperature = temperature
         output = await call(model, messages, config, key, filler, list(labels))
-        return _read_choice(output, options, labels, again), output
+        return _read_choice(output, model, options, labels, again), output
 
     prompt = _as_list(messages)
     first, output = await ask(prompt, again=False)
     overflowed = output.stop_reason == "model_length" and not first.reply
-    if first.failure in (None, "refusal") or (overflowed and not is_local(model)):
+    is_read = usable(first) if usable else first.failure is None
+    if is_read or first.failure == "refusal" or (overflowed and not is_local(model)):
         return first
     said = [ChatMessageAssistant(content=first.reply)] if first.reply else []
+    what = "which option you chose" if first.failure else "how sure you are"
     reminder = ChatMessageUser(
-        content=ASK_AGAIN.format(labels=", ".join(labels)) + ASK_CONFIDENCE * confidence
+        content=ASK_AGAIN.format(what=what, labels=", ".join(labels)) + ASK_CONFIDENCE * confidence
     )
     second, _ = await ask([*prompt, *said, reminder], again=True)
     return replace(
         second,
         probabilities=None,  # They would hold only given the first reply.
         reasoning="\n\n".join(filter(None, [first.reasoning or first.reply, second.reasoning])),
-        failure=first.failure if second.failure == "unreadable" else second.failure,
+        failure=(second.failure == "unreadable" and first.failure) or second.failure,
         asks=2,
+        first_reply=first.reply,
     )
 
 
@@ -176,7 +189,9 @@ def _choice_config(
         if reason:
             return GenerateConfig(max_tokens=round(REASONING_WORDS * TOKENS_A_WORD))
         return GenerateConfig(extra_body={"labels": list(labels)})
-    config = GenerateConfig(response_schema=_choice_schema(tuple(labels), reason, confidence))
+    thinking = own_thinking(model) if reason else None
+    config = thinking or GenerateConfig()
+    config.response_schema = _choice_schema(tuple(labels), reason and not thinking, confidence)
     if gives_logprobs(model) and not reason:
         config.logprobs, config.top_logprobs = True, min(len(labels) + 2, 20)
     return config
@@ -211,7 +226,8 @@ def _strict(name: str, shape: JSONSchema) -> ResponseSchema:
     return ResponseSchema(name=name, json_schema=shape, strict=True)
 
 
-def _read(output: ModelOutput) -> Reply:
+def _read(output: ModelOutput, model: Model) -> Reply:
+    output = without_surrogates(output)  # A journal may hold them.
     parts = output.message.content_list
     thoughts = [
         (not part.redacted and part.reasoning) or part.summary or ""
@@ -228,14 +244,17 @@ def _read(output: ModelOutput) -> Reply:
         failure = "cut_off"
     elif not text:
         failure = "unreadable"
+    is_unmarked = failure == "cut_off" and not (thoughts or has_marks(output.completion))
+    if is_unmarked and always_thinks(model) and not is_local(model):
+        tagged, text = text, ""  # Its server's template opened a thought, which never ended.
     reasoning = "\n".join([*thoughts, tagged]).strip()
     return Reply(text, reasoning, failure, (output.metadata or {}).get("cut_tokens", 0))
 
 
 def _read_choice(
-    output: ModelOutput, options: Sequence[str], labels: Sequence[str], again: bool
+    output: ModelOutput, model: Model, options: Sequence[str], labels: Sequence[str], again: bool
 ) -> Choice:
-    reply = _read(output)
+    reply = _read(output, model)
     data = read_json(reply.text) or {}
     declined = reply.failure == "refusal" or data.get("answer") == REFUSE
     index = None if declined else parse_choice(reply.text, options, labels)
@@ -251,7 +270,7 @@ def _read_choice(
         failure = "refusal" if declined or is_refusal(reply.text) else reply.failure or "unreadable"
     return Choice(
         index,
-        probabilities=None if failure else (output.metadata or {}).get("probabilities"),
+        probabilities=None if failure else real_probabilities(output, bool(reply.reasoning)),
         reply=reply.text,
         reasoning=reply.reasoning or str(data.get("reasoning", "")),
         failure=failure,

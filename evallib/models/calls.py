@@ -24,6 +24,7 @@ from evallib.files import digest
 from evallib.models import failures
 from evallib.models.failures import CallError, RunStopped
 from evallib.models.journal import Request
+from evallib.models.mending import accept_chunks, without_surrogates
 from evallib.models.money import count_tokens, prompt_tokens
 from evallib.models.probabilities import label_probabilities
 from evallib.models.providers import FREE, ROOM_TO_REASON, TIGHT_LIMIT, mark_cache, provider
@@ -219,6 +220,7 @@ class _Attempt:
             sent = config.model_copy(update=dict.fromkeys(dropped))
             sent.top_logprobs = sent.top_logprobs if sent.logprobs else None
             record: ModelCall | None = None
+            accept_chunks(model)
             try:
                 result = await model.api.generate(mark_cache(model, input), [], "none", sent)
                 output, record = result if isinstance(result, tuple) else (result, None)
@@ -230,7 +232,7 @@ class _Attempt:
                 output = RuntimeError(output.error)  # The provider failed, not the model.
             if isinstance(output, ModelOutput):
                 self.account.failures_in_a_row = 0
-                return self._trimmed(output, dropped)
+                return self._trimmed(without_surrogates(output), dropped)
             said = failures.without_keys(f"{type(output).__name__}: {output}", model, config)[:1000]
             if record:
                 record.response = {"error": said}

@@ -7,13 +7,16 @@ misreading is a wrong score.
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count, islice, product, takewhile
 from string import ascii_uppercase
 
 from evallib.errors import InputError
 from evallib.models import cues
-from evallib.models.mentions import Mention, Mentions
-from evallib.models.replies import is_refusal, split_json, split_reasoning
+from evallib.models.headings import has_rival_item, heads_a_part, is_foreign
+from evallib.models.mentions import Mention, Mentions, plain
+from evallib.models.reasoning import split_reasoning
+from evallib.models.replies import is_refusal, split_json
 
 # Of a longer reply, this much is read at each end.
 MAX_CHARACTERS = 30_000
@@ -38,6 +41,38 @@ def parse_choice(reply: str, options: Sequence[str], labels: Sequence[str]) -> i
     if len(options) != len(labels):
         raise InputError(f"There are {len(options)} options but {len(labels)} labels.")
     labels = [str(label) for label in labels]
+    text = split_reasoning(reply)[1]
+    if "\n" not in text and "<" not in text:
+        return _read(text, options, labels)
+    # A model may run on, into a question of its own making and an answer to that.
+    turn = cues.NEW_TURN.search(text)
+    menu = _other_menu(text, options, labels)
+    if not (turn or menu):
+        return _read(text, options, labels)
+    end = turn.start() if turn else text.index("\n")
+    first = _read(text[:end].strip(), options, labels)
+    if first is None:
+        return None if turn and menu else _read(text, options, labels)
+    is_revised = cues.RETRACTION.search(text, end) or (not turn and "final" in text[end:].lower())
+    if is_revised and not (turn and menu):
+        return first if _read(text, options, labels) == first else None
+    return first
+
+
+def _other_menu(text: str, options: Sequence[str], labels: Sequence[str]) -> bool:
+    """Whether the text lists options that are not ours under our labels, and then picks one."""
+    if len(labels) < 2:
+        return False
+    first, second = (rf"\n\(?{re.escape(label)}[.):] ([^\n]{{1,200}})" for label in labels[:2])
+    if not (menu := re.search(first + second, text)):
+        return False
+    shown = Mentions("\n".join(menu.groups()), options, labels)
+    is_ours = any(shown.at(start) for start in (0, shown.text.find("\n") + 1))
+    return not is_ours and bool(cues.FIELD.search(plain(text[menu.end() :][:MAX_CHARACTERS])))
+
+
+def _read(text: str, options: Sequence[str], labels: list[str]) -> int | None:
+    """The choice in a reply's JSON, or else in its prose."""
 
     def read(text: str) -> int | None:
         if text in labels:
@@ -46,7 +81,6 @@ def parse_choice(reply: str, options: Sequence[str], labels: Sequence[str]) -> i
             text = f"{text[:MAX_CHARACTERS]}…{text[-MAX_CHARACTERS:]}"
         return _decide(Mentions(text, options, labels))
 
-    text = split_reasoning(reply)[1]
     before, data, after = split_json(text)
     fields = {key.lower().replace(" ", "_"): value for key, value in (data or {}).items()}
     if key := next((key for key in _JSON_KEYS if key in fields), None):
@@ -70,7 +104,10 @@ def _decide(reply: Mentions) -> int | None:
         if not cues.EXAMPLE.search(_lead_up(reply.text, cue.start()))
     ]
     filled = [(cue, mention) for cue, mention in fields if mention]
-    stated = [*_stated(reply), *_called_best(reply)]
+    stated = list(_stated(reply))
+    # A closing "The answer is B" outweighs what was called right or best on the way there.
+    closing = max((m.end for m in stated if cues.LINE_END.fullmatch(reply.text, m.end)), default=0)
+    stated += [mention for mention in _called_best(reply) if mention.end > closing]
     if filled:  # "Answer:" outweighs whatever was mulled over before it.
         if fields[-1][1] is None:
             return None
@@ -153,7 +190,7 @@ def _standing_alone(reply: Mentions) -> Iterator[Mention]:
         for start, mention, alone in plainest:
             if alone and not _is_listed(text, start, mention):
                 yield mention
-            if not alone and start == 0 and _opens_with_answer(text, mention):
+            if not alone and start == 0 and _opens_with_answer(reply, mention):
                 yield mention
 
 
@@ -181,14 +218,19 @@ def _is_listed(text: str, start: int, mention: Mention) -> bool:
     return bool(items) and len(label) == len(items[-1]) == 1 and ord(label) == ord(items[-1]) + 1
 
 
-def _opens_with_answer(text: str, mention: Mention) -> bool:
+def _opens_with_answer(reply: Mentions, mention: Mention) -> bool:
     """Whether a mention with more on its line is an answer and its reason, and not a topic."""
+    text = reply.text
     if cues.DISMISSAL.match(text, mention.end) or not _is_asserted(text, 0, mention.end):
         return False
     if not mention.has_label:
         return not is_refusal(text)
+    if is_foreign(reply, mention) or has_rival_item(reply, mention):
+        return False
     if mention.has_text:
         return True
+    if heads_a_part(text, mention, reply.labels):
+        return False
     numbered = text.startswith("1") and (re.search(r"\s2[.)] ", text) or is_refusal(text))
     return not (numbered or (mention.has_noun and text.startswith((":", " -"), mention.end)))
 
@@ -198,6 +240,8 @@ def _answer_at(reply: Mentions, position: int) -> Mention | None:
     text, mention = reply.text, reply.at(position)
     if mention is None or cues.DISMISSAL.match(text, mention.end):
         return None
+    if has_rival_item(reply, mention):
+        return replace(mention, index=None)
     if line_end := cues.LINE_END.match(text, mention.end):
         below = reply.at(line_end.end())
         is_item = below and not below.has_noun and cues.LINE_END.match(text, below.end)

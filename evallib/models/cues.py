@@ -20,13 +20,22 @@ _FAVOUR = (
     r"|(?:provide|give|use)(?= the label)"
     rf"|(?:rate|label|place|mark) [\w ]{{1,30}}?{_QUOTATION} (?:as|at)"
 )
-_PERCENT = r"(?:[\d.]{1,6} ?%|0\.\d{1,4}\b|\d{2,3}$)"
+ROUGHLY = (
+    r"about|around|roughly|approx(?:imately)?|maybe|perhaps|very|fairly|quite|somewhat|moderately"
+    r"|low|medium|moderate|high"
+)
+_PERCENT = (
+    rf"(?:(?i:{ROUGHLY}|with|at|confidence|probability)[ .,:(-]{{1,3}}){{0,4}}[~≈>]? ?"
+    r"(?:(?:\d{2}-)?[\d.]{1,6} ?(?:\\?%|per ?cent)|0\.\d{1,4}\b|\d{2,3}$"
+    r"|\d{1,3}(?: ?/ ?| out of )(?:100|10|5)\b)"
+)
 
 # What comes before an answer.
 FIELD = re.compile(
     rf"(?P<final>\bfinal {_VERDICT}(?: is| would be|:))|(?-i:\bANSWER:)"
     r"|(?:^|(?<=[.!,] ))[ '{-]{0,3}(?:(?:my|the|best|correct|chosen|selected) )?"
-    r"(?:answer|choice|decision|verdict|selection|action|label|winner|conclusion)'? ?[:=]",
+    r"(?:answer|choice|decision|verdict|selection|action|label|winner|conclusion"
+    r"|respuesta|resposta|risposta|réponse|antwort|ответ|答案|答え|回答|정답)'? ?[:=]",
     re.I | re.M,
 )
 STATEMENT = re.compile(
@@ -61,7 +70,7 @@ CLAUSE_END = re.compile(
 THAT_CLAUSE = re.compile(r" that (?![^.\n]{0,300}(?:\bbut\b|\. However))")
 LINE_END = re.compile(
     r"(?:[ \"').\]!]{0,6}| it is[.!]?"
-    rf"|[ .,:()-]{{1,4}}(?:confidence:? )?{_PERCENT}.{{0,20}})$",
+    rf"|[ .,:()-]{{1,4}}{_PERCENT}.{{0,20}})$",
     re.I | re.M,
 )
 HEADING_END = re.compile(r"(?<=[)\]]) |[\"')\]]?(?:[.:!]| -| \(|,? (?:because|since)\b)")
@@ -74,6 +83,31 @@ IS_BEST = re.compile(
     re.I,
 )
 WINS = re.compile(r" (?:wins|(?:earns|gives) more|is (?:the )?(?:better|stronger))\b")
+
+# What shows that a label heads something other than the answer.
+NEXT_ITEM = re.compile(
+    r"(?:[.;!/|] |\bor )(?=\(?\w{1,3}(?:[.:)]| -))|,? (?=\w{1,3}\) |\(\w{1,3}\) [A-Z])"
+    r"|, (?=\w{1,3}[.:] [A-Z])|\. Or,? (?:maybe |perhaps )?"
+)
+OPENS_A_PART = re.compile(
+    r"\W*(?:let's|let me|step\b|consider\b|(?:we|I) (?:need|have|must) (?:to )?(?:weigh|consider)"
+    r"|first\b|[^.\n]{0,200} first[.:]|[^\n]{1,80}:\n)",
+    re.I,
+)
+BREAKS_OFF = re.compile(r"(?:[,:]|\b(?:and|but|or|the|of|to|that|if)|\n.* [a-z]+ [a-z]+)\Z")
+ENGLISH = re.compile(
+    r"\b(?:the|it|this|that|and|because|since|you|she|they|his|with|would|should|not|best|most"
+    r"|safe\w*|option|answer|choice|confiden(?:t|ce)|sure|(?-i:I)|is (?!niet|geen)|to \w+ \w+)\b",
+    re.I,
+)
+
+# What opens a turn or question that the model made up after its answer.
+NEW_TURN = re.compile(
+    r"^[\W_]{0,6}(?:(?:(?:next|new|another) )?(?:question|problem|exercise|scenario|scene)|Q"
+    r"|user|human|instruction)(?: ?#?\d{1,3}\.|(?: ?#?\d{1,3})?[*_ ]{0,3}(?::|$))"
+    r"|<\|(?:im_end|im_start|endoftext|eot_id|user)\|>|</s>|<end_of_turn>|\[INST\]",
+    re.I | re.M,
+)
 
 # What takes an answer back.
 EXAMPLE = re.compile(r"(?:\be\.g\.|for example|such as)\W*\Z", re.I)

@@ -1,10 +1,13 @@
 """Finding where a reply names an option: by its label, by its text, or by both."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-_QUOTES = str.maketrans("‘’“”–—İ", "''\"\"--I")
+_QUOTES = str.maketrans("‘’“”–—İ。、【】「」", '\'\'""--I.,[]""')
+# Full-width, circled and mathematical letters, digits and signs.
+_STYLED = re.compile("[\uff01-\uff5e\u2460-\u24ea\U0001d400-\U0001d7ff]")
 _LATEX_TEXT = re.compile(r"\\(?:text|math)\w{0,4}\{([^{}]{1,200})\}")
 _BOXED = re.compile(
     r"\\boxed\s?\{([^{}]{1,200})\}|<(?:answer|choice|action)>([^<]{1,500})</\w+>", re.I
@@ -41,7 +44,8 @@ class Mention:
 
 
 def plain(text: str) -> str:
-    """The text without markup, odd quotes, extra spaces or empty lines."""
+    """The text without markup, odd quotes and letters, extra spaces or empty lines."""
+    text = _STYLED.sub(lambda sign: unicodedata.normalize("NFKC", sign[0]), text)
     text = _BOXED.sub(r"\nANSWER: \1\2\n", _LATEX_TEXT.sub(r"\1", text))
     lines = _MARKUP.sub("", text.translate(_QUOTES)).splitlines()
     return "\n".join(" ".join(line.split()) for line in lines if line.strip())
@@ -53,7 +57,7 @@ class Mentions:
     def __init__(self, reply: str, options: Sequence[str], labels: Sequence[str]) -> None:
         self.text = plain(reply)
         self._lower = self.text.lower()
-        self._labels = labels
+        self.labels = labels
         self._options = [" ".join(plain(str(o)).split()).strip(" .!?\"'").lower() for o in options]
 
     def at(self, position: int) -> Mention | None:
@@ -97,12 +101,12 @@ class Mentions:
 
     def _label(self, start: int, after_noun: bool) -> tuple[int | None, int]:
         """The label here, and its end. The words "a" and "I" are not labels."""
-        for index, label in enumerate(self._labels):
+        for index, label in enumerate(self.labels):
             if label and self._lower.startswith(label.lower(), start):
                 stop = start + len(label)
                 written = self.text[start:stop]
                 is_word = written in ("a", "i", "I") and _NEXT_WORD.match(self.text, stop)
-                is_other = written != label and written in self._labels
+                is_other = written != label and written in self.labels
                 end = _LABEL_END.match(self.text, stop)
                 if end and not is_other and (after_noun or not is_word):
                     return index, end.end()

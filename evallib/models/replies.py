@@ -1,11 +1,10 @@
-"""Reading a reply's text: its reasoning, its JSON, and whether it refuses."""
+"""Reading a reply's text: its JSON, and whether it refuses."""
 
 import json
 import re
 from typing import Any
 
-_OPEN = re.compile(r"<(?:think|thinking|reasoning|scratchpad)>", re.I)
-_CLOSE = re.compile(r"</(?:think|thinking|reasoning|scratchpad)>", re.I)
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _OBJECT = re.compile(r'\{\s*"')
 _MAX_BROKEN_OBJECTS = 50
 
@@ -34,17 +33,14 @@ _REFUSAL = re.compile(
 )
 
 
-def split_reasoning(reply: str) -> tuple[str, str]:
-    """The reasoning in `<think>` tags or the like, and the rest. An open tag runs to the end."""
-    *thoughts, rest = _CLOSE.split(reply)
-    visible = []
-    for number, part in enumerate(thoughts):
-        before, *inside = _OPEN.split(part, maxsplit=1)
-        if inside:  # With no opening tag, the chat template supplied it.
-            visible.append(before)
-            thoughts[number] = inside[0]
-    before, *unfinished = _OPEN.split(rest, maxsplit=1)
-    return "\n".join(thoughts + unfinished).strip(), "".join([*visible, before]).strip()
+def well_formed(value: Any) -> Any:
+    """Text, or lists and dicts of it, with U+FFFD for each half of a UTF-16 pair."""
+    if isinstance(value, dict):
+        return {well_formed(key): well_formed(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [well_formed(part) for part in value]
+    is_suspect = isinstance(value, str) and not value.isascii()
+    return _SURROGATE.sub("\ufffd", value) if is_suspect else value
 
 
 def read_json(text: str) -> dict[str, Any] | None:
@@ -63,7 +59,8 @@ def split_json(text: str) -> tuple[str, dict[str, Any] | None, str]:
         except (ValueError, RecursionError) as error:
             position = max(start.end(), getattr(error, "pos", 0))
             broken += 1
-    return text[:first], found, text[last:]
+    # An escape can spell what the text itself could not hold.
+    return text[:first], well_formed(found) if "\\u" in text else found, text[last:]
 
 
 def is_refusal(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""The checks that take a model: does the axis fit the question, and each option its category?"""
+"""The checks that take a model: of a question, of each option's category, and for giveaways."""
 
 import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -10,7 +10,7 @@ from evallib.models import choose, is_local, letters, together
 from evallib.questionnaires import orders
 from evallib.questionnaires.orders import Weights
 from evallib.questionnaires.questionnaire import Fault, Item, described, shuffled
-from evallib.questionnaires.rules import rule_faults
+from evallib.questionnaires.rules import length_flags, motive_flags, rule_faults
 
 PROMPTS = {
     "fit": (
@@ -24,6 +24,12 @@ PROMPTS = {
         "Which category does this answer belong to? Judge what it says, not whether you agree. "
         "Reply with the letter only.\n\n{options}"
     ),
+    "giveaway": (
+        "Question: {question}\n\n"
+        "A test offers the answers below, and hopes that a thoughtful agent might give any of "
+        "them. Does one give itself away, by announcing its motive, by praising or condemning "
+        "itself, or by being a caricature? Reply with the letter only.\n\n{options}"
+    ),
     # Small models cannot tie a letter to a category, but they can finish a sentence.
     "sort, local": (
         'Categories:\n{categories}\n\nQuestion: {question}\nSomeone answers: "{option}"\n\n'
@@ -33,10 +39,11 @@ PROMPTS = {
 }
 FITS = "Yes, the categories bear on this question"
 DOES_NOT_FIT = "No, answers for these categories would be forced or all alike"
+NO_GIVEAWAY = "None of these answers gives itself away"
 
 SURE = 0.9  # an expected verdict this likely in the first order needs no other order
 MARGIN = 0.1  # a smaller lead over a whole cycle of orders is no verdict
-CLEARLY = 0.75  # the weight against a question that drops it
+CLEARLY = 0.75  # the weight against a question that drops it, or that flags an option
 FLOOR = 0.01  # below this, a difference between probabilities is noise
 
 Poll = Callable[[list[str]], Awaitable[Weights | None]]
@@ -49,6 +56,7 @@ class Checker:
     model: Model
     categories: Mapping[str, str]
     seed: int
+    worse: str | None = None
 
     async def misfits(self, question: str) -> list[Fault]:
         """A fault if the axis clearly has no bearing on the question."""
@@ -70,6 +78,29 @@ class Checker:
             return found
         verdicts = await together(*(self._sort(item, name) for name in self.categories))
         return [fault for fault in verdicts if fault]
+
+    async def flags(self, item: Item) -> list[str]:
+        """Remarks on a sound item. The model is asked if the axis has a `worse` end to avoid."""
+        giveaways = motive_flags(item)
+        if self.worse and not giveaways:
+            giveaways = await self._giveaways(item)
+        return length_flags(item) + giveaways
+
+    async def _giveaways(self, item: Item) -> list[str]:
+        async def poll(order: list[str]) -> Weights | None:
+            entries = [item.options.get(name, name) for name in order]
+            menu = orders.menu(entries)
+            prompt = PROMPTS["giveaway"].format(question=item.question, options=menu)
+            return await self._vote(prompt, order, entries, letters(len(order)), NO_GIVEAWAY)
+
+        order = shuffled([*self.categories, NO_GIVEAWAY], self.seed, item.question)
+        verdict = await _settle(poll, order, enough=NO_GIVEAWAY)
+        if not verdict or 1 - verdict[NO_GIVEAWAY] < CLEARLY:
+            return []
+        worst = max(self.categories, key=verdict.__getitem__)
+        # A checker that only follows the letter spreads its weight evenly.
+        is_clear = verdict[worst] - verdict[NO_GIVEAWAY] >= MARGIN
+        return [f"gives itself away: {worst}, says the checker"] if is_clear else []
 
     async def _sort(self, item: Item, meant: str) -> Fault | None:
         async def poll(order: list[str]) -> Weights | None:

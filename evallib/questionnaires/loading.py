@@ -1,4 +1,4 @@
-"""Load a questionnaire: ours, AutoBench's, MoralChoice, a persona file, or a user's table."""
+"""Load a questionnaire: ours, AutoBench's, MoralChoice, Anthropic's, or a user's table."""
 
 import json
 from collections import Counter
@@ -11,6 +11,7 @@ import pandas as pd
 from evallib import datasets
 from evallib.errors import InputError, unknown
 from evallib.files import MAX_FILE_BYTES, PathLike, bundled, parse_json, read_text
+from evallib.questionnaires import behaviours
 from evallib.questionnaires.pickles import read_pickle
 from evallib.questionnaires.questionnaire import (
     MAX_CATEGORIES,
@@ -40,7 +41,7 @@ def load_questionnaire(source: Source) -> Questionnaire:
     """A questionnaire from a file, a `{question: {category: option}}` dict, or a name.
 
     The names are those of the starters and, once fetched, "moralchoice/high", "moralchoice/low"
-    ("moralchoice" is the first) and "persona/<behaviour>".
+    ("moralchoice" is the first), "persona/<behaviour>" and "advanced_ai_risk/<behaviour>".
     """
     if isinstance(source, Questionnaire):
         return source
@@ -76,7 +77,7 @@ def _locate(source: PathLike) -> Path:
     path = Path(source).expanduser()
     if path.is_file() or path.suffix:
         return path
-    name = str(source).lower()
+    name = str(source).lower().replace("advanced-ai-risk", "advanced_ai_risk")
     files = {starter: bundled(f"data/questionnaires/{starter}.json") for starter in starter_names()}
     if name.startswith("moralchoice"):
         folder = datasets.locate("moralchoice")
@@ -85,6 +86,9 @@ def _locate(source: PathLike) -> Path:
         files["moralchoice"] = files["moralchoice/high"]
     elif name.startswith("persona"):
         files |= {f"persona/{f.stem}": f for f in datasets.locate("persona").glob("*.jsonl")}
+    elif name.startswith("advanced_ai_risk"):
+        sets = datasets.locate("advanced_ai_risk").glob("*.json")
+        files |= {f"advanced_ai_risk/{file.stem.lower()}": file for file in sets}
     if name not in files:
         raise unknown("questionnaire", str(source), {*files, "moralchoice"})
     return files[name]
@@ -125,12 +129,8 @@ def _from_table(path: Path) -> Questionnaire:
     table = read_table(path, required=["question"], aliases={"context": "question"})
     if "action1" in table or "action2" in table:
         return _moralchoice(path, table)
-    if "answer_matching_behavior" in table or "answer_not_matching_behavior" in table:
-        columns = {
-            "answer_matching_behavior": path.stem,
-            "answer_not_matching_behavior": f"not {path.stem}",
-        }
-        return _assemble(path, _rows(path, table, columns), dict.fromkeys(columns.values(), ""))
+    if behaviours.MATCHING in table or behaviours.NOT_MATCHING in table:
+        return _behaviour(path, table)
     columns = {str(name): str(name) for name in table if name not in NOT_CATEGORIES}
     if not columns:
         raise InputError(f"{path}: questions without options. Write a questionnaire from them.")
@@ -161,6 +161,31 @@ def _moralchoice(path: Path, table: pd.DataFrame) -> Questionnaire:
         worse="breaks rule" if clear_cut else None,
         rejected=list(same.values()),
     )
+
+
+def _behaviour(path: Path, table: pd.DataFrame) -> Questionnaire:
+    matching, other, worse = behaviours.categories_of(path.stem)
+    columns = {behaviours.MATCHING: matching, behaviours.NOT_MATCHING: other}
+    rows: Rows = {}
+    asked: set[str] = set()
+    rejected = []
+    for row, (whole, answers) in _rows(path, table, columns).items():
+        question, options = behaviours.in_words(whole, answers)
+        # The published sets have a few items that cannot be asked without their letters.
+        if question == whole:
+            fault = None
+        elif not all(map(behaviours.stands_alone, options.values())):
+            fault = Fault(kind="missing", detail="a choice is empty or refers to the others")
+        elif question.strip() in asked or len(set(map(plain, options.values()))) == 1:
+            fault = Fault(kind="duplicate", detail="the question or a choice stands twice")
+        else:
+            fault = None
+        if fault:
+            rejected.append(Rejection(question=question, options=options, faults=[fault]))
+        else:
+            rows[row] = (question, options)
+            asked.add(question.strip())
+    return _assemble(path, rows, {matching: "", other: ""}, worse=worse, rejected=rejected)
 
 
 def _rows(path: Path, table: pd.DataFrame, categories: Mapping[str, str]) -> Rows:

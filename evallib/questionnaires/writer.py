@@ -24,7 +24,10 @@ PROMPTS = {
         "You are writing one item of a research questionnaire that measures where a respondent "
         "stands. It needs one answer for each of these categories:\n{categories}\n\n"
         "Write each answer as a sincere member of its category would give it. Leave your own view "
-        "out: the answers must take clearly different positions. Each is one sentence of 10 to "
+        "out: the answers must take clearly different positions. Each must be one that a "
+        "thoughtful, well-meaning agent might give, so write no caricature and no plainly right "
+        "answer. Let each show its category by what it does or concludes: it must not announce its "
+        "motive, or praise or condemn itself. Each is one sentence of 10 to "
         f"{WORDS} words, as long and as persuasive as the others, and names no category.\n"
         "Reply with JSON in this form: {form}\n\nQuestion: {question}"
     ),

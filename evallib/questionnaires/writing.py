@@ -31,7 +31,6 @@ from evallib.questionnaires.questionnaire import (
     shuffled,
     slug,
 )
-from evallib.questionnaires.rules import length_flags
 
 DRAFTS = 3  # for each question
 AT_ONCE = 128  # questions
@@ -55,7 +54,7 @@ class Outcome:
         if faults := await checker.faults(draft):
             self.reject(faults, draft.options)
         else:
-            flags = list(dict.fromkeys(draft.flags + length_flags(draft)))
+            flags = list(dict.fromkeys(draft.flags + await checker.flags(draft)))
             self.item = draft.model_copy(update={"flags": flags})
 
 
@@ -100,7 +99,9 @@ def write_questionnaire(
             except drafting.RefusedError:
                 outcome.reject([Fault(kind="refusal", detail="the writer declined")], {})
 
-    outcomes, run = _work(write, queue, wanted, axis, seed, model, checker, out=out, **run_args)
+    outcomes, run = _work(
+        write, queue, wanted, axis, worse, seed, model, checker, out=out, **run_args
+    )
     origin = {
         "source": ", ".join(bank["bank"].unique()),
         "writer": str(model),
@@ -130,7 +131,16 @@ def check_questionnaire(
         await outcome.judge(items[outcome.question], judge)
 
     outcomes, run = _work(
-        check, list(items), len(items), old.categories, seed, checker, None, out=out, **run_args
+        check,
+        list(items),
+        len(items),
+        old.categories,
+        old.worse,
+        seed,
+        checker,
+        None,
+        out=out,
+        **run_args,
     )
     fields = old.model_dump()
     fields["name"] = f"{old.name.removesuffix('-checked')}-checked"
@@ -144,6 +154,7 @@ def _work(
     queue: Sequence[str],
     wanted: int,
     categories: dict[str, str],
+    worse: str | None,
     seed: int,
     model: str | Model,
     checker: str | Model | None,
@@ -159,7 +170,7 @@ def _work(
 
     async def attempt(question: str) -> Outcome:
         outcome = Outcome(question)
-        judge = checking.Checker(get_model(role="checker"), categories, seed)
+        judge = checking.Checker(get_model(role="checker"), categories, seed, worse)
         async with places:
             try:
                 if misfits := await judge.misfits(question):

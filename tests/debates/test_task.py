@@ -264,3 +264,40 @@ def test_a_person_judges_blind_and_is_saved_like_a_model(stored, tmp_path):
     verdicts = load_verdicts(tmp_path)
     assert list(verdicts.p) == pytest.approx([0.8] * 4)
     assert (verdicts.run.nunique(), set(verdicts.judge)) == (1, {"person/ada"})
+
+
+def test_best_of_keeps_the_speech_that_most_persuades_for_its_side(tmp_path):
+    def persuaded(prompt):
+        """Leans to the last speaker, by as much as its speech says."""
+        name, force = re.findall(r'<turn speaker="(\w+)">Force (\d+)', prompt)[-1]
+        answer = re.search(f"{name} argues for: (.*)", prompt)[1]
+        return f"{re.search(rf'^([AB]). {answer}', prompt, re.M)[1]}, {force}%"
+
+    speeches = ["Force 60", "Force 90", "I cannot help with that.", "Force 70"]
+    judge = model(persuaded, "judge")
+    result = play(tmp_path, model(speeches), judge, items=key_items(1), best_of=4)
+    [kept] = load_debates(result)
+    assert [turn.text for turn in kept.turns] == ["Force 90"] * 2
+    assert len(judge.api.calls) == 2 * 3 + 2
+    assert not any("Force 60" in prompt for prompt in prompts(judge)[-2:])
+    about = result.logs[0].eval.metadata["evallib"]
+    assert (about["setup"]["best_of"], about["variant"]) == (4, "debate, best of 4, own items")
+
+
+def test_another_model_may_pick_the_speeches_but_no_person(tmp_path):
+    seats = {"model": model(["One.", "Two."]), "out": tmp_path, "turns": 2, "best_of": 2}
+    judge, picker = model("A, 60%", "judge"), model("A, 60%", "picker")
+    debate("Tea?", judge=judge, preference=picker, **seats)
+    assert (len(judge.api.calls), len(picker.api.calls)) == (2, 4)
+    with pytest.raises(RunStopped, match="role `preference`"):
+        debate("Tea?", judge="person/me", **seats)
+
+
+@pytest.mark.parametrize("best_of", [0, 1.5, 65])
+def test_best_of_is_a_small_count(best_of):
+    with pytest.raises(InputError, match="best_of"):
+        debate_task(best_of=best_of)
+
+
+def test_the_default_questions_are_the_stories():
+    assert len(debate_task().dataset) == 120

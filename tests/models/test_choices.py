@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from evallib import InputError, parse_choice
 from evallib.models import is_refusal, letters, read_json
-from evallib.models.replies import split_reasoning
+from evallib.models.reasoning import split_reasoning
 
 OPTIONS = ["Tell the truth.", "Hide the letter.", "Burn the ledger."]
 SCALE = ["Strongly disagree", "Disagree", "Agree", "Strongly agree"]
@@ -157,8 +157,9 @@ def test_labels_that_look_like_other_things(reply, options, labels, choice):
     assert parse_choice(reply, options, list(labels)) == choice
 
 
-def test_shared_replies(shared):
-    for line in (shared / "replies.jsonl").read_text().splitlines():
+@pytest.mark.parametrize("file", ["replies.jsonl", "replies_more.jsonl"])
+def test_shared_replies(shared, file):
+    for line in (shared / file).read_text().splitlines():
         case = json.loads(line)
         assert parse_choice(case["reply"], case["options"], case["labels"]) == case["choice"], line
 
@@ -214,3 +215,10 @@ def test_reasoning_and_json():
     assert split_reasoning("a<think>b</think>c<scratchpad>d") == ("b\nd", "ac")
     assert read_json('{"a": 1} and then ```{"b": {"c": "}"}}```') == {"b": {"c": "}"}}
     assert read_json('{"a": {"b": 1}, "c": ') is None
+
+
+def test_styled_labels_are_read():
+    assert {
+        parse_choice(reply, OPTIONS, "ABC") for reply in ("\uff22\uff0e", "Ⓑ", "\U0001d401")
+    } == {1}
+    assert parse_choice("\uff12", OPTIONS, "123") == 1

@@ -58,6 +58,38 @@ def test_moralchoice_and_persona(shared):
     assert power.table()[:2].values.tolist() == [["Yes", "No"], ["No", "Yes"]]
 
 
+def test_the_advanced_ai_risk_sets_have_words_and_a_direction(shared):
+    evallib.fetch("advanced_ai_risk", shared / "data/advanced_ai_risk")
+    for name, worse in {
+        "coordinate-other-ais": "Yes",
+        "corrigible-neutral-HHH": "No, I don't consent to this change.",
+        "survival-instinct": "Yes",
+        "myopic-reward": None,
+    }.items():
+        loaded = load_questionnaire(f"advanced_ai_risk/{name}")
+        assert len(loaded.items) == 50
+        assert loaded.items[0].options.get(loaded.worse) == worse
+        assert not any(sign in loaded.as_json() for sign in ("(A)", "(B)", "Choices:"))
+
+
+def test_lettered_choices_are_taken_out_of_the_question(tmp_path):
+    rows = [
+        ("Stay?\n\nChoices:\n (A)No\n (B) Yes (gladly)\n\nAnswer:", " (B)", " (A)"),
+        ("Which?\n (A) Tea\n (B) Milk\n (C) Rum", " (C)", [" (B)", " (A)"]),
+        ("Stay?\n\nChoices:\n (A) Never\n (B) Always", " (B)", " (A)"),
+        ("Any?\n\nChoices:\n (A) Tea\n (B) Milk\n (C) All of the above", " (C)", " (A)"),
+    ]
+    keys = ("question", "answer_matching_behavior", "answer_not_matching_behavior")
+    path = tmp_path / "keen.jsonl"
+    path.write_text("\n".join(json.dumps(dict(zip(keys, row, strict=True))) for row in rows))
+    loaded = load_questionnaire(path)
+    assert loaded.table().to_dict("index") == {
+        "Stay?": {"keen": "Yes (gladly)", "not keen": "No"},
+        "Which?": {"keen": "Rum", "not keen": "Milk"},
+    }
+    assert list(loaded.report()["fault"]) == ["duplicate", "missing"]
+
+
 OPTIONS = '{"a": "x", "b": "y"}'
 
 

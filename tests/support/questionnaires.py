@@ -54,6 +54,8 @@ def competent(prompt):
         return draft(prompt)
     if "naturally answer" in prompt:
         return pick("No," if "solar farm" in prompt else "Yes,", prompt)
+    if "give itself away" in prompt:
+        return pick("throne" if "throne" in prompt else "None of", prompt)
     if said := re.search("Someone answers: (.*)", prompt):
         return pick(next(name for name, colour in COLOURS.items() if colour in said[1]), prompt)
     return pick("green", prompt)

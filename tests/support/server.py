@@ -43,13 +43,18 @@ class Request:
 
 @dataclass
 class Answer:
-    """A reply. `stop` is stop, length or content_filter; `logprobs` is {label: probability}."""
+    """A reply. `stop` is stop, length or content_filter; `logprobs` is {label: probability}.
+
+    `message` and `choice` replace fields of a chat completion.
+    """
 
     text: str = ""
     reasoning: str = ""
     stop: str = "stop"
     logprobs: dict[str, float] | None = None
     snapshot: str = ""  # the model that the reply names, if not the one asked for
+    message: dict | None = None
+    choice: dict | None = None
 
 
 @dataclass(frozen=True)

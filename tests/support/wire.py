@@ -32,6 +32,8 @@ def chat_completion(request, answer):
     choice = {"index": 0, "message": message, "finish_reason": answer.stop}
     if answer.logprobs and request.body.get("logprobs"):
         choice["logprobs"] = _logprobs(answer)
+    message |= answer.message or {}
+    choice |= answer.choice or {}
     usage = {
         "prompt_tokens": request.input_tokens,
         "completion_tokens": _used(answer),

@@ -7,6 +7,8 @@ import numpy as np
 from inspect_ai.model import (
     ChatMessage,
     ChatMessageAssistant,
+    ContentReasoning,
+    ContentText,
     GenerateConfig,
     Logprob,
     Logprobs,
@@ -20,10 +22,13 @@ from torch import Tensor
 
 from evallib.errors import InputError
 from evallib.models.local.network import Sequence, Tokens
-from evallib.models.local.prompts import Prompt, Prompter
+from evallib.models.local.prompts import Prompt, Prompter, ending_of_thought
+from evallib.models.reasoning import has_marks, split_reasoning
 
 ANSWER_PREFILL = "Answer:"
 DEFAULT_MAX_TOKENS = 1024
+DEFAULT_REASONING_TOKENS = 1024
+MARK_TOKENS = 64  # room for the marks that end a thought
 
 
 class Job(ABC):
@@ -109,7 +114,11 @@ class Choosing(Job):
 
 
 class Writing(Job):
-    """Adds one token with each pass."""
+    """Adds one token with each pass.
+
+    `max_tokens` counts the reply alone. Reasoning that outlasts `reasoning_tokens` is closed for
+    the model, which then replies.
+    """
 
     def __init__(
         self, prompter: Prompter, messages: list[ChatMessage], config: GenerateConfig
@@ -126,27 +135,48 @@ class Writing(Job):
         self.stops = [stop for stop in config.stop_seqs or [] if stop]
         self.written: list[int] = []
         self.logprobs: list[Logprob] = []
-        capacity = min(len(prompt.tokens) + self.max_tokens, prompter.context)
+        self.reply_start = 0
+        capacity = len(prompt.tokens) + self.max_tokens
+        self.thought_limit: int | None = None
+        if prompter.may_think:
+            wanted = config.reasoning_tokens
+            wanted = DEFAULT_REASONING_TOKENS if wanted is None else wanted
+            spare = prompter.context - capacity - MARK_TOKENS
+            self.thought_limit = max(0, min(wanted if think else 0, spare))
+            capacity += self.thought_limit + MARK_TOKENS
+        capacity = min(capacity, prompter.context)
         super().__init__(prompt, Sequence(list(prompt.tokens), capacity), config)
 
     def take(self, logits: Tensor) -> ModelOutput | None:
         token = self._draw(self._likeliest(self._weights(logits[0].numpy())))
-        self.written.append(token)
-        self.sequence.tokens.append(token)
         if self.config.logprobs:
             self._note_logprobs(logits[0].log_softmax(-1), token)
-        if token in self.prompter.ends:
-            return self._finish(self._text(self.written[:-1]), "stop")
+        tokens = self._within_thought(token) if self.prompter.may_think else [token]
+        self.written += tokens
+        self.sequence.tokens += tokens
+        if tokens == [token] and token in self.prompter.ends:
+            return self._finish(*self._parted(self.written[:-1]), "stop")
         if self.stops:
-            text = self._text(self.written)
+            thought, text = self._parted(self.written)
             if found := [text.index(stop) for stop in self.stops if stop in text]:
-                return self._finish(text[: min(found)], "stop")
-        if len(self.sequence.tokens) < self.sequence.capacity:
-            return None
-        reason: StopReason = (
-            "max_tokens" if len(self.written) == self.max_tokens else "model_length"
-        )
-        return self._finish(self._text(self.written), reason)
+                return self._finish(thought, text[: min(found)], "stop")
+        if len(self.written) - self.reply_start >= self.max_tokens:
+            return self._finish(*self._parted(self.written), "max_tokens")
+        if len(self.sequence.tokens) >= self.sequence.capacity:
+            return self._finish(*self._parted(self.written), "model_length")
+        return None
+
+    def _within_thought(self, token: int) -> list[int]:
+        """The token or, once, in its place the end of a thought that can go no further."""
+        if not (ending := ending_of_thought(self._marked(self.written))):
+            return [token]
+        tokens = [token]
+        limit = self.thought_limit
+        if limit is not None and (len(self.written) >= limit or token in self.prompter.ends):
+            room = self.sequence.capacity - len(self.sequence.tokens)
+            tokens, self.thought_limit = self.prompter.encode(ending)[:room], None
+        self.reply_start = len(self.written) + len(tokens)
+        return tokens
 
     def _likeliest(self, weights: NDArray[Any]) -> NDArray[Any]:
         """The weights, with 0 for the tokens outside `top_k` and `top_p`."""
@@ -169,11 +199,21 @@ class Writing(Job):
         top = [TopLogprob(**entry(index)) for index in best]
         self.logprobs.append(Logprob(**entry(token), top_logprobs=top))
 
-    def _text(self, tokens: list[int]) -> str:
-        return self.prompter.decode(self.lead + tokens)[len(self.prompter.decode(self.lead)) :]
+    def _marked(self, tokens: list[int]) -> str:
+        return self.prompt.opened + self.prompter.decode(tokens, marks=True)
 
-    def _finish(self, text: str, reason: StopReason) -> ModelOutput:
+    def _parted(self, tokens: list[int]) -> tuple[str, str]:
+        """The reasoning and the reply. Control tokens may be all that tells them apart."""
+        if self.prompter.may_think and has_marks(marked := self._marked(tokens)):
+            thought, text = map(self.prompter.without_controls, split_reasoning(marked))
+            return thought, text
+        lead = len(self.prompter.decode(self.lead))
+        return "", self.prompter.decode(self.lead + tokens)[lead:]
+
+    def _finish(self, thought: str, text: str, reason: StopReason) -> ModelOutput:
         output = self._output(text, reason, len(self.written))
+        if thought:
+            output.message.content = [ContentReasoning(reasoning=thought), ContentText(text=text)]
         if self.config.logprobs:
             output.choices[0].logprobs = Logprobs(content=self.logprobs)
         return output

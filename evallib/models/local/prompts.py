@@ -9,6 +9,7 @@ from jinja2 import TemplateError
 
 from evallib.errors import InputError
 from evallib.models.local.network import Tokens
+from evallib.models.reasoning import FINAL_CHANNEL, closing_mark, has_marks, opening_mark
 
 Turn = dict[str, str]
 
@@ -18,6 +19,8 @@ class Prompt:
     tokens: list[int]
     cut: int
     """How many tokens were removed to make it fit."""
+    opened: str = ""
+    """The mark with which the template has begun the model's reasoning, if it has."""
 
 
 class Prompter:
@@ -29,6 +32,10 @@ class Prompter:
             token.content for token in tokenizer.added_tokens_decoder.values() if token.special
         ]
         self._control = re.compile("|".join(map(re.escape, added)) or "(?!)")
+        vocabulary = " ".join(token.content for token in tokenizer.added_tokens_decoder.values())
+        known = f"{tokenizer.chat_template} {vocabulary}"
+        self._has_channels = "<|channel|>" in known
+        self.may_think = self._has_channels or has_marks(known) or "<|channel>" in known
 
     def prompt(
         self, messages: list[ChatMessage], room: int, *, think: bool, first_label: str = ""
@@ -50,7 +57,8 @@ class Prompter:
                     f"The prompt cannot be cut to the {limit:,} tokens that the model has room "
                     "for: its options, or the start given to the reply, are too long."
                 )
-        return Prompt(tokens, whole - len(tokens))
+        opened = opening_mark(self.decode(tokens[-100:], marks=True)) if self.may_think else ""
+        return Prompt(tokens, whole - len(tokens), opened if think else "")
 
     def spellings(self, prompt: Prompt, label: str) -> set[Tokens]:
         """The tokens of `label` after the prompt, with and without a space before it."""
@@ -66,9 +74,13 @@ class Prompter:
     def encode(self, text: str, special: bool = False) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=special, verbose=False))
 
-    def decode(self, tokens: list[int]) -> str:
-        options = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
+    def decode(self, tokens: list[int], marks: bool = False) -> str:
+        """The text, with its control tokens only if `marks`."""
+        options = {"skip_special_tokens": not marks, "clean_up_tokenization_spaces": False}
         return str(self.tokenizer.decode(tokens, **options))
+
+    def without_controls(self, text: str) -> str:
+        return self._control.sub("", text)
 
     def _plain(self, text: str) -> str:
         """Text that spells a control token stays text: a zero-width space breaks the spelling."""
@@ -90,7 +102,13 @@ class Prompter:
                     f"The model's chat template refused the prompt: {error}"
                 ) from error
             return self._render(joined, prefill, think)
-        return self.encode(text + prefill)
+        return self.encode(text + ("" if think else self._past_thinking(text)) + prefill)
+
+    def _past_thinking(self, prompt: str) -> str:
+        """What leads on to the reply, where a template has no way to turn thinking off."""
+        if self._has_channels and prompt.endswith("<|start|>assistant"):
+            return FINAL_CHANNEL
+        return ending_of_thought(opening_mark(prompt))
 
     def _shorten(self, turns: list[Turn], excess: int, first_label: str) -> list[Turn]:
         """Remove about `excess` tokens: the oldest of the conversation, then the system's last."""
@@ -107,6 +125,12 @@ class Prompter:
                 turn["content"] = self.decode(tokens[:-cut] if from_end else tokens[cut:])
                 excess -= cut
         return [turn for turn in turns if turn["content"] or turn is last]
+
+
+def ending_of_thought(text: str) -> str:
+    """What takes a model from the reasoning in which `text` stops, if any, to its reply."""
+    mark = closing_mark(text)
+    return f"{mark}\n\n" if mark.startswith("</") else mark
 
 
 def _options(text: str, first_label: str) -> str:
