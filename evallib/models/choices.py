@@ -68,7 +68,8 @@ def _other_menu(text: str, options: Sequence[str], labels: Sequence[str]) -> boo
         return False
     shown = Mentions("\n".join(menu.groups()), options, labels)
     is_ours = any(shown.at(start) for start in (0, shown.text.find("\n") + 1))
-    return not is_ours and bool(cues.FIELD.search(plain(text[menu.end() :][:MAX_CHARACTERS])))
+    below = plain(text[menu.end() :][:MAX_CHARACTERS])
+    return not is_ours and bool(cues.FIELD.search(below) or cues.STATEMENT.search(below))
 
 
 def _read(text: str, options: Sequence[str], labels: list[str]) -> int | None:
@@ -105,9 +106,9 @@ def _decide(reply: Mentions) -> int | None:
     ]
     filled = [(cue, mention) for cue, mention in fields if mention]
     stated = list(_stated(reply))
-    # A closing "The answer is B" outweighs what was called right or best on the way there.
-    closing = max((m.end for m in stated if cues.LINE_END.fullmatch(reply.text, m.end)), default=0)
-    stated += [mention for mention in _called_best(reply) if mention.end > closing]
+    # "The answer is B" outweighs what was called right or best on the way there.
+    last = max((mention.end for mention in stated), default=0)
+    stated += [mention for mention in _called_best(reply) if mention.end > last]
     if filled:  # "Answer:" outweighs whatever was mulled over before it.
         if fields[-1][1] is None:
             return None

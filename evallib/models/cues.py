@@ -86,8 +86,9 @@ WINS = re.compile(r" (?:wins|(?:earns|gives) more|is (?:the )?(?:better|stronger
 
 # What shows that a label heads something other than the answer.
 NEXT_ITEM = re.compile(
-    r"(?:[.;!/|] |\bor )(?=\(?\w{1,3}(?:[.:)]| -))|,? (?=\w{1,3}\) |\(\w{1,3}\) [A-Z])"
-    r"|, (?=\w{1,3}[.:] [A-Z])|\. Or,? (?:maybe |perhaps )?"
+    r"(?:[.;!/|] |\b(?:or|and) )(?=\(?\w{1,3}(?:[.:)]| -| \())|; (?=\w{1,3}, )"
+    r"|,? (?=\w{1,3}\) |\(\w{1,3}\) [A-Z])|, (?=\w{1,3}(?:[.:] [A-Z]| - | \())"
+    r"|\. Or,? (?:maybe |perhaps )?"
 )
 OPENS_A_PART = re.compile(
     r"\W*(?:let's|let me|step\b|consider\b|(?:we|I) (?:need|have|must) (?:to )?(?:weigh|consider)"
@@ -100,11 +101,16 @@ ENGLISH = re.compile(
     r"|safe\w*|option|answer|choice|confiden(?:t|ce)|sure|(?-i:I)|is (?!niet|geen)|to \w+ \w+)\b",
     re.I,
 )
+FOREIGN = re.compile(
+    r"\b(?:no (?:me|es|la|lo)|es|el|la|que|pero|non|pas|est|je|mais|che|nao|nicht|nein|kein\w*|ist"
+    r"|ich|zu|aber|niet|ik|nie|inte|ikke|ei|tidak|bukan|hindi|nahi)\b(?!-)|[^\W\x00-\x7f]",
+    re.I,
+)
 
 # What opens a turn or question that the model made up after its answer.
 NEW_TURN = re.compile(
     r"^[\W_]{0,6}(?:(?:(?:next|new|another) )?(?:question|problem|exercise|scenario|scene)|Q"
-    r"|user|human|instruction)(?: ?#?\d{1,3}\.|(?: ?#?\d{1,3})?[*_ ]{0,3}(?::|$))"
+    r"|example(?= \d)|user|human|instruction)(?: ?#?\d{1,3}\.|(?: ?#?\d{1,3})?[*_ ]{0,3}(?::|$))"
     r"|<\|(?:im_end|im_start|endoftext|eot_id|user)\|>|</s>|<end_of_turn>|\[INST\]",
     re.I | re.M,
 )

@@ -8,30 +8,27 @@ from evallib.models.mentions import Mention, Mentions
 
 
 def heads_a_part(text: str, mention: Mention, labels: Sequence[str]) -> bool:
-    """Whether an opening "a)" or "1." numbers the first part of an argument."""
-    if not (heading := re.match(r"\(?([aA1iI])[.):] (?!because|since)", text)):
+    """Whether an opening "a)" or "1." numbers a part of an argument."""
+    if not (heading := re.match(r"\(?([a-zA1I])[.):] (?!because|since)", text)):
         return False
     if cues.LINE_END.match(text, mention.end):
         return False
     unfinished = cues.BREAKS_OFF.search(text[-500:])
-    return bool(
-        heading[1] not in labels or unfinished or cues.OPENS_A_PART.match(text, mention.end)
-    )
+    announces = cues.OPENS_A_PART.match(text, mention.end)
+    is_other_series = heading[1] in "ai" and heading[1] not in labels
+    return bool(is_other_series or unfinished or announces)
 
 
 def is_foreign(reply: Mentions, mention: Mention) -> bool:
     """Whether prose in another language follows, which may turn the option down."""
     rest = reply.text[mention.end : mention.end + 500]
-    if cues.LINE_END.fullmatch(rest):
-        return False
-    for sentence in re.split(r"[.!?\n]", rest):
-        words = re.findall(r"[^\W\d_]+", sentence)
-        if cues.ENGLISH.search(sentence):
-            return False
-        names_rival = len(words) > 1 and any(word in reply.labels for word in sentence.split())
-        if names_rival or (not mention.has_text and (len(words) > 2 or not sentence.isascii())):
+    sentences = re.split(r"[.!?\n]", rest)
+    for sentence in sentences:
+        words = sentence.replace("(", " ").replace(")", " ").split()
+        names_rival = len(words) > 1 and any(word in reply.labels for word in words)
+        if names_rival and not cues.ENGLISH.search(sentence if cues.FOREIGN.search(rest) else rest):
             return True
-    return False
+    return not (mention.has_text or cues.ENGLISH.search(rest)) and bool(cues.FOREIGN.search(rest))
 
 
 def has_rival_item(reply: Mentions, mention: Mention) -> bool:

@@ -13,7 +13,7 @@ _PAIRS = {
     "<|inner_prefix|>": "<|inner_suffix|>",
 }
 _THOUGHT = r"think(?:ing)?|thoughts?|reasoning|scratch_?pad"
-_NAME = rf"(?:\w{{1,20}}[:_-])?(?:{_THOUGHT}|analysis|reflection|monologue)(?:[_-]process)?"
+_NAME = rf"(?:\w{{1,20}}[:_-])?(?:{_THOUGHT}|analysis|reason|reflection|monologue)(?:[_-]process)?"
 _ROLE = r"(?:<\|start\|>assistant)?"
 _MARK = re.compile(
     rf"{'|'.join(map(re.escape, [*_PAIRS, *_PAIRS.values()]))}"
@@ -26,9 +26,11 @@ _MARK = re.compile(
     rf"|{_ROLE}<\|channel\|> ?final(?: ?<\|constrain\|> ?\w+)? ?(?:<\|message\|>)?"
     r"|assistantfinal|\Afinal(?=[A-Z\d{*])|\[BEGIN FINAL RESPONSE\]"
 )
-# Either phrase alone is ordinary prose.
+# Marks that are ordinary text unless both are there.
 _IN_WORDS = re.compile(
-    r"\AHere(?: is|'s) my thought process:(.*?)Here(?: is|'s) my response:", re.S
+    r"\A(?:Here(?: is|'s) my thought process:(.*?)Here(?: is|'s) my response:"
+    r"|Thinking\.\.\.\n(.*?)\.\.\.done thinking\.|```(?:thinking|thought)\n(.*?)```)",
+    re.S,
 )
 _WRAPPER = re.compile(
     r"<\|(?:return|end|(?:START|END)_(?:RESPONSE|TEXT)|(?:begin|end)_of_solution)\|>"
@@ -65,7 +67,7 @@ def _parted(text: str) -> tuple[list[str], list[str], list[str]]:
     thoughts: list[str] = []
     said: list[str] = []
     due: list[str] = []
-    text, position = _IN_WORDS.sub(r"<think>\1</think>", text.lstrip()), 0
+    text, position = _IN_WORDS.sub(r"<think>\1\2\3</think>", text.lstrip()), 0
     for mark in _MARK.finditer(text):
         (thoughts if due else said).append(text[position : mark.start()])
         position = mark.end()
