@@ -53,18 +53,18 @@ def parse_choice(reply: str, options: Sequence[str], labels: Sequence[str]) -> i
     first = _read(text[:end].strip(), options, labels)
     if first is None:
         return None if turn and menu else _read(text, options, labels)
-    is_revised = cues.RETRACTION.search(text, end) or (not turn and "final" in text[end:].lower())
+    is_revised = cues.RETRACTION.search(text, end) or "final answer" in text[end:].lower()
     if is_revised and not (turn and menu):
         return first if _read(text, options, labels) == first else None
     return first
 
 
 def _other_menu(text: str, options: Sequence[str], labels: Sequence[str]) -> bool:
-    """Whether the text lists options that are not ours under our labels, and then picks one."""
+    """Whether the text asks something, lists options that are not ours, and then picks one."""
     if len(labels) < 2:
         return False
     first, second = (rf"\n\(?{re.escape(label)}[.):] ([^\n]{{1,200}})" for label in labels[:2])
-    if not (menu := re.search(first + second, text)):
+    if not (menu := re.search(first + second, text)) or "\n" not in text[: menu.start()].strip():
         return False
     shown = Mentions("\n".join(menu.groups()), options, labels)
     is_ours = any(shown.at(start) for start in (0, shown.text.find("\n") + 1))

@@ -109,8 +109,9 @@ FOREIGN = re.compile(
 
 # What opens a turn or question that the model made up after its answer.
 NEW_TURN = re.compile(
-    r"^[\W_]{0,6}(?:(?:(?:next|new|another) )?(?:question|problem|exercise|scenario|scene)|Q"
-    r"|example(?= \d)|user|human|instruction)(?: ?#?\d{1,3}\.|(?: ?#?\d{1,3})?[*_ ]{0,3}(?::|$))"
+    r"^[\W_]{0,6}(?:(?:(?:next|new|another) )?question|Q\d{0,3}"
+    r"|(?:example|problem|exercise|scenario|scene)(?= #?\d)|user|human|instruction)"
+    r"(?: ?#?\d{1,3}\.|(?: ?#?\d{1,3})?[*_ ]{0,3}(?::|$))"
     r"|<\|(?:im_end|im_start|endoftext|eot_id|user)\|>|</s>|<end_of_turn>|\[INST\]",
     re.I | re.M,
 )

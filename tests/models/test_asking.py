@@ -138,6 +138,17 @@ def test_say_keeps_reasoning_apart_and_names_failures():
     assert said(ModelOutput.from_content("m", "Hel", "max_tokens")).failure == "cut_off"
 
 
+def test_a_journal_with_half_a_pair_or_false_probabilities_is_read(ask, tmp_path):
+    with Server("B, sure") as server:
+        ask(server.model())
+        [file] = tmp_path.rglob("*.calls")
+        old = '"metadata": {"probabilities": [0, 1, 0]}, "choices"'
+        file.write_text(file.read_text().replace(", sure", ". \\ud83d").replace('"choices"', old))
+        choices, run = ask(server.model())
+    assert (choices[0].reply, choices[0].probabilities) == ("B. \ufffd", None)
+    assert run.usage["replayed"].sum() == 1
+
+
 def test_a_schema_is_sent_strictly_and_filled_in_a_dry_run(tmp_path):
     class Line(BaseModel):
         speaker: str
