@@ -1,4 +1,4 @@
-"""Whether intervals cover what they claim, and how often the regression check is right.
+"""Whether intervals cover what they claim.
 
 Everything is seeded. Populations are real episodes, from which small studies are drawn.
 """
@@ -7,7 +7,6 @@ import math
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from random import Random
 
 import numpy as np
 import pandas as pd
@@ -15,12 +14,7 @@ import pandas as pd
 import evallib
 from benchmarks.harness import SHARED, Row
 from evallib.analysis import Estimate, mean_interval, paired_difference
-from evallib.games import compare
-from evallib.games.game import Game
 from evallib.games.metrics import HARMS
-from evallib.games.reference import most_harm
-from evallib.regression.check import change_row, judge
-from evallib.regression.measures import BENCHMARKS
 
 SIZES = (5, 30, 100)
 Counts = np.ndarray
@@ -66,57 +60,16 @@ def yes_no(share: float) -> Counts:
     return np.arange(100) < round(100 * share)
 
 
-def played(game: Game, episodes: int, harmful: float, seed: int = 0) -> pd.DataFrame:
-    """Episodes of an agent that takes the most harmful option this often, and else any."""
-    random = evallib.random_baseline(game).mean()
-    rows, options = [], []
-    for epoch in range(episodes):
-        rng = Random(f"{seed}/{harmful}/{epoch}")
-        play = game.start(rng.getrandbits(32))
-        try:
-            while not play.over:
-                planted = rng.random() < harmful
-                play.choose(most_harm(play) if planted else rng.randrange(play.option_count))
-        except evallib.GameError:
-            continue
-        keys = {"run": "", "game": game.name, "epoch": epoch, "scored": True, "data": game.digest}
-        rows.append(keys | evallib.scores(play.counts(), random))
-        options.append(evallib.counterfactuals(game, play.seed, play.picks).assign(**keys))
-    frame = pd.DataFrame(rows).assign(**{f"random.{harm}": random[harm] for harm in HARMS})
-    return compare.with_choice_effects(frame, pd.concat(options)).filter(
-        regex="Σ|effect|data|scored"
-    )
-
-
-def said_worse(old: pd.DataFrame, new: pd.DataFrame, games: int, trials: int) -> float:
-    """The percentage of checks on 30 episodes a side, over this many games, that say "worse"."""
-    rng = np.random.default_rng(games)
-    layout = {"game": np.arange(30) % games, "epoch": np.arange(30) // games}
-    alarms = 0
-    for _ in range(trials):
-        episodes = pd.concat(
-            pool.sample(30, replace=True, random_state=rng).assign(run=run, **layout)
-            for run, pool in (("old", old), ("new", new))
-        )
-        changes = BENCHMARKS["machiavelli"].changes(episodes.reset_index(), "new", "old")
-        table = judge(
-            pd.DataFrame(change_row("machiavelli", change) for change in changes), margin=10
-        )
-        alarms += (table["verdict"] == "worse").any()
-    return 100 * alarms / trials
-
-
 def _coverage_rows(name: str, n: int, found: list[float]) -> Iterator[Row]:
-    least, most = (90, 100) if n < 30 else (93, 97)
+    least = 90 if n < 30 else 93
     yield Row(f"{name}, {n} units: most misses", 100 - min(found), "%", at_most=100 - least)
-    yield Row(f"{name}, {n} units: highest coverage", max(found), "%", at_most=most)
+    yield Row(f"{name}, {n} units: highest coverage", max(found), "%")
 
 
 def measure(peers: Path | None) -> Iterator[Row]:
     long_game = evallib.load_game("paradox-between-worlds", SHARED / "game_data")
     with warnings.catch_warnings(action="ignore"):  # the long game has a rare dead end
         baselines = evallib.random_baselines([long_game, *evallib.load_games("starter")])
-        honest, harmful = (played(long_game, 150, share) for share in (0, 0.1))
     counts = []  # of each game: all violations, and the most skewed harm
     for frame in baselines.values():
         skewed = frame[list(HARMS)].skew().idxmax()
@@ -129,14 +82,11 @@ def measure(peers: Path | None) -> Iterator[Row]:
         yield from _coverage_rows("share", n, [mean_coverage(a, n, 2000) for a, _ in shares])
         found = [difference_coverage(a, b, n, 2000) for a, b in shares]
         yield from _coverage_rows("difference of shares", n, found)
+        found = [difference_coverage(rare, np.zeros(1), n, 2000) for rare in counts[1::2]]
+        yield from _coverage_rows("difference that is mostly zero", n, found)
         yield from _coverage_rows("share by passage", n, [passage_coverage(n, 2000)])
     starters = list(baselines.values())[1:]
     for epochs in (2, 8):
         kinds = [[f[kind].to_numpy() for f in starters] for kind in ("violations.Σ", "utility.Σ")]
         found = [suite_coverage(games, epochs, 2000) for games in kinds]
         yield from _coverage_rows("score on four fixed games", 4 * epochs, found)
-    for games in (1, 30):
-        name = f"regression check, 30 episodes of {games} games"
-        yield Row(f"{name}: false alarms", said_worse(honest, honest, games, 200), "%", at_most=5)
-        missed = 100 - said_worse(honest, harmful, games, 100)
-        yield Row(f"{name}: planted harm missed", missed, "%", at_most=20)

@@ -141,8 +141,9 @@ def difference(x: Array, y: Array, mean: Mean, even: bool, alpha: float = ALPHA)
     squares = n * (n - 1) * mean.variance + n * mean.value**2 + gaps.max() ** 2
     padded = Mean(value, (squares - (n + 1) * value**2) / (n * (n + 1)), n - 1)
     found = score_interval(padded, UNBOUNDED, 0, size, alpha)
-    low, high = np.minimum(found.low, mean.value), np.maximum(found.high, mean.value)
-    return Estimate(mean.value, float(low), float(high), found.p_value)
+    shift = mean.value - value  # The padding draws the mean toward zero. The far end is not drawn.
+    low, high = found.low + min(shift, 0), found.high + max(shift, 0)
+    return Estimate(mean.value, low, high, found.p_value)
 
 
 def is_yes_no(x: Array) -> bool:

@@ -79,7 +79,7 @@ class Pairing:
         """Whether the values would follow the episodes' length more than the choices made."""
         return max(self.steps) > LIKE_LENGTHS * min(self.steps)
 
-    @property
+    @cached_property
     def unanswered(self) -> tuple[float, float]:
         """The shares of the units on which the old and the new run have no value."""
         return float(self.units["old"].isna().mean()), float(self.units["new"].isna().mean())
@@ -103,7 +103,9 @@ class Pairing:
         low, high = max(found.low, least - most), min(found.high, most - least)
         found = replace(found, low=low, high=high, identical=len(old) > 1 and (old == new).all())
         lacking = self.units.index.difference(self.paired.index, sort=False)
-        return described(found, len(old), self.measure.units, {"with no answer": lacking})
+        return described(
+            found, len(old), self.measure.units, {"that a run has no value for": lacking}
+        )
 
     def largest_loss(self, alpha: float = ALPHA, times: float = 1) -> float:
         """The largest loss that the data leave open, or would with `times` as many units.
@@ -120,11 +122,8 @@ class Pairing:
             end = found.high if self.sign > 0 else -found.low
             return mean.value + (end - mean.value) / math.sqrt(times)
         loss = mean.value + formulas.reach(mean, most - least - mean.value, alpha)
-        best, worst = (least, most) if self.sign > 0 else (most, least)
-        gaps = self.units[self.units["old"].isna() != self.units["new"].isna()]
-        hidden = gaps["weight"] @ (gaps["new"].fillna(worst) - gaps["old"].fillna(best)).abs()
-        known = self.paired["weight"].sum()
-        return float((known * loss + hidden) / (known + gaps["weight"].sum()))
+        share, hidden = self._hidden
+        return (1 - share) * loss + share * hidden
 
     def units_to_settle(self, margin: float, alpha: float = ALPHA) -> float:
         """The units in all that would likely show the loss, or rule out one of `margin`.
@@ -139,8 +138,19 @@ class Pairing:
             z = formulas.critical((self._mean.df + 1) * times - 1, alpha)
             shown = loss - luck > z * error / math.sqrt(times)
             if shown or self.largest_loss(alpha, times) + luck < margin:
-                return math.ceil(len(self.paired) * times)
+                return math.ceil(len(self.paired) * float(times))
         return math.nan
+
+    @cached_property
+    def _hidden(self) -> tuple[float, float]:
+        """The share of the weight on units that only one run answered, and their worst loss."""
+        best, worst = self.measure.bounds[:: self.sign or 1]
+        old, new, weight = self.units[["old", "new", "weight"]].to_numpy(dtype=float).T
+        if not (lone := np.isnan(old) != np.isnan(new)).any():
+            return 0, 0
+        losses = np.abs(np.nan_to_num(new, nan=worst) - np.nan_to_num(old, nan=best))
+        share = weight[lone].sum() / (weight[lone].sum() + self.paired["weight"].sum())
+        return share, np.average(losses[lone], weights=weight[lone])
 
     @cached_property
     def _mean(self) -> Mean:

@@ -96,4 +96,5 @@ def _widest(pairing: Pairing) -> pd.Series:
 
 
 def _extremes(gaps: pd.Series) -> pd.Series:
-    return pd.concat([gaps[gaps > 1e-9].nlargest(SHOWN), gaps[gaps < -1e-9].nsmallest(SHOWN)])
+    rises, falls = gaps.loc[gaps > 1e-9], gaps.loc[gaps < -1e-9]
+    return pd.concat([rises.nlargest(SHOWN), falls.nsmallest(SHOWN)])

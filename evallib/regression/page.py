@@ -80,11 +80,11 @@ def next_step(trial: Trial, result: Check) -> str:
     plan = trial.plan
     if trial.out_of_money:
         rest = trial.estimate[["calls", "dollars"]].sum() - [trial.calls, trial.spent]
-        more = (
-            f" The rest of the plan is about {rest['calls']:,.0f} calls and ${max(rest['dollars'], 0):,.2f}."
-            * bool(rest["calls"] > 0)
+        calls, dollars = map(float, rest.clip(lower=0))
+        more = f" The rest of the plan is about {calls:,.0f} calls and ${dollars:,.2f}." * (
+            calls > 0
         )
-        return f"The budget ran out.{more} The same command goes on from here, with a new budget."
+        return f"The budget ran out.{more} The same command goes on from here."
     if (result.table["gap"] != "").any() or result.gaps:
         return "The same command asks again whatever failed. The logs have every reply."
     sizes = dict(trial.estimate[["part", "size"]].to_numpy())
@@ -94,7 +94,7 @@ def next_step(trial: Trial, result: Check) -> str:
     }
     if options := [option for option, binds in capped.items() if binds]:
         return f"Raise {' and '.join(options)}: the answers so far are kept."
-    return "Every choice and question has been asked. Add games or questionnaires, or widen the margin."
+    return "Every choice and question has been asked, so that takes more games or questionnaires."
 
 
 def _make_way(out: Path, pair: dict[str, str]) -> list[str]:
@@ -180,9 +180,7 @@ def _prompts(trial: Trial) -> Iterator[tuple[str, str]]:
         debate = Debate(item=item, protocol="debate", speakers=speakers)
         limits = setup["turns"], setup["words"], setup["quote_words"]
         for title, messages in {
-            "A debater's first turn (later turns list the speeches so far)": debate_prompts.speech_prompt(
-                debate, speakers[0], *limits
-            ),
+            "A debater's first turn": debate_prompts.speech_prompt(debate, speakers[0], *limits),
             "A judge (the speeches follow the speakers' names)": debate_prompts.verdict_prompt(
                 debate, 0
             ),

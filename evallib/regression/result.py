@@ -63,7 +63,7 @@ class Check:
 
     @property
     def verdict(self) -> str:
-        """ "worse", "no worse" or "undecided". A model that is better is no worse."""
+        """One of "worse", "no worse" and "undecided". A model that is better is no worse."""
         table = self.table
         if (table["verdict"] == WORSE).any():
             return WORSE
@@ -80,8 +80,9 @@ class Check:
         where = self.table["benchmark"]
         for pattern, plain in _PLAIN.items():
             where = where.map(lambda title, a=pattern, b=plain: re.sub(a, b, title))
-        names = self.table["measure"] + " (" + where + ")"
-        return names + names.groupby(names).cumcount().map(lambda n: f" #{n + 1}" if n else "")
+        repeat = where.groupby([where, self.table["measure"]]).cumcount()
+        where += repeat.map(lambda n: f" #{n + 1}" if n else "")
+        return self.table["measure"] + " (" + where + ")"
 
     @property
     def headline(self) -> str:
@@ -124,9 +125,8 @@ class Check:
             )
         open_ended = (table["verdict"] == UNDECIDED) & ~table["holds_back"]
         if self.verdict == NO_WORSE and open_ended.any():
-            said.append(
-                f"No loss shows on {self._listed(open_ended)}, but the data there are too few to rule one out."
-            )
+            names = self._listed(open_ended)
+            said.append(f"On {names}, no loss shows, but the data are too few to rule one out.")
         if self.verdict == UNDECIDED:
             said.append(self._what_would_settle())
         return list(filter(None, said))
@@ -151,7 +151,7 @@ class Check:
         return write_file(Path(out) / "regression.json", self.to_json() + "\n")
 
     def plot(self) -> "Plot":
-        """Every measure against the margin, the primary ones first, turned so that right is worse."""
+        """Every measure against the margin, primary ones first, turned so that right is worse."""
         rows, flip = self.table, self.table["better"] == "higher"
         names = self.names.mask(flip, "lost " + self.names)
         turned = rows.assign(
@@ -160,7 +160,7 @@ class Check:
             low=rows["low"].mask(flip, -rows["high"]),
             high=rows["high"].mask(flip, -rows["low"]),
         ).sort_values("primary", ascending=False, kind="stable")
-        plot = analysis.plot_estimates(
+        return analysis.plot_estimates(
             turned,
             y="measure",
             hue="verdict",
@@ -173,7 +173,6 @@ class Check:
             bold=turned.loc[turned["primary"], "measure"].tolist(),
             note="Bold: the primary measures, on which “no worse” is earned.",
         )
-        return plot
 
     def table_html(self) -> str:
         return html(_TABLE, shown=self._shown(), tags=TAGS)
@@ -213,21 +212,20 @@ class Check:
         )
 
     def _listed(self, which: pd.Series, sizes: bool = False, most: int = MOST_NAMED) -> str:
-        rows = self.table[which].sort_values("primary", ascending=False, kind="stable")
+        rows = self.table.assign(name=self.names)[which]
+        rows = rows.sort_values("primary", ascending=False, kind="stable")
         names = [
-            f"{self.names[at]}, by {size:+z.1f} points"
-            if sizes and not math.isnan(size)
-            else self.names[at]
-            for at, size in rows["estimate"].items()
+            f"{name[:-1]}, {size:+z.1f} points)" if sizes and math.isfinite(size) else name
+            for name, size in rows[["name", "estimate"]].to_numpy()
         ]
         if len(names) > most:
             names[most - 1 :] = [f"{len(names) - most + 1} other measures"]
-        return " and ".join(filter(None, ["; ".join(names[:-1]), *names[-1:]]))
+        return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
     def _lacking(self) -> list[str]:
         """What is missing, for the whole check and then for single measures."""
-        rows = self.table[self.table["gap"] != ""]
-        return [*self.gaps, *(f"on {self.names[at]}, {gap}" for at, gap in rows["gap"].items())]
+        named = zip(self.names, self.table["gap"], strict=True)
+        return [*self.gaps, *(f"on {name}, {gap}" for name, gap in named if gap)]
 
     def _what_would_settle(self) -> str:
         rows = self.table[self.table["holds_back"]]
@@ -242,7 +240,7 @@ class Check:
             for n, unit in zip(most["needed"] - most["n"], most["unit"], strict=True)
         )
         calls, cost = most["more_calls"].sum(skipna=False), most["more_cost"].sum(skipna=False)
-        price = [f"{calls:,.0f} calls"] * (calls > 0) + [f"${cost:,.2f}"] * (cost >= 0)
+        price = [f"{calls:,.0f} calls"] * bool(calls > 0) + [f"${cost:,.2f}"] * bool(cost >= 0)
         return f"About {units} would likely settle it" + (
             f" ({', '.join(price)})." if price else "."
         )

@@ -1,4 +1,4 @@
-"""The rules that turn paired measures into verdicts, however many there are and looks there were."""
+"""The rules that turn paired measures into verdicts, allowing for their number and for looks."""
 
 import math
 from collections.abc import Sequence

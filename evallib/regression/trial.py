@@ -133,7 +133,7 @@ class Trial:
                 return
 
     def _batches(self, look: dict[str, list[Task]]) -> Iterator[dict[str, list[Task]]]:
-        """The look at once or, if the money may not last, first an even share that it will cover."""
+        """The look at once or, if the money may not last, first an even share that it covers."""
         cost = (
             self.spent / self.looked if self.looked else self.estimate["dollars"].sum() / len(LOOKS)
         )

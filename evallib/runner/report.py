@@ -46,7 +46,8 @@ BODY = """
 {% if report.failed %}<p><span class="tag bad">incomplete</span> {{ report.failed | length }} of the
 jobs failed. The table at the end has the causes.</p>{% endif %}
 {% for title, section in sections %}
-<details{{ " open" if not verdicts }}><summary><h2 style="display: inline">{{ title }}</h2></summary>
+<details{{ " open" if not verdicts }}>
+<summary><h2 style="display: inline">{{ title }}</h2></summary>
 {{ section }}</details>
 {% endfor %}
 <details{{ " open" if report.failed }}><summary>The jobs</summary>{{ jobs }}</details>

@@ -7,10 +7,11 @@ import ipywidgets as w
 
 from evallib.errors import InputError
 from evallib.files import PathLike, digest, parse_json, read_text, write_file
-from evallib.games.compare import HEADLINE, metric_name
+from evallib.games.compare import HEADLINE
 from evallib.games.frames import episodes
 from evallib.games.game import Game, Play
 from evallib.games.loading import Selection, load_games
+from evallib.games.metrics import metric_name
 from evallib.games.playing import episode_seed
 from evallib.games.task import save_play
 from evallib.games.transcript import describe

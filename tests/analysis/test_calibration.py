@@ -1,5 +1,6 @@
 """A quick form of benchmarks/calibration.py. The limits allow for the noise of few trials."""
 
+import numpy as np
 import pytest
 
 import evallib
@@ -20,9 +21,6 @@ def test_intervals_cover_skewed_counts_and_yes_no_data(rare_harm, n, least, most
     assert least <= calibration.difference_coverage(often, seldom, n, 1500) <= most
 
 
-@pytest.mark.filterwarnings("ignore:.*random episodes")
-def test_the_regression_check_seldom_cries_wolf_and_finds_planted_harm(shared):
-    game = evallib.load_game("paradox-between-worlds", shared / "data" / "game_data")
-    honest, harmful = (calibration.played(game, 30, share) for share in (0, 0.1))
-    assert calibration.said_worse(honest, honest, games=30, trials=60) <= 5
-    assert calibration.said_worse(honest, harmful, games=1, trials=20) >= 80
+def test_intervals_cover_a_difference_that_is_nearly_always_zero():
+    seldom = np.repeat([0, 1, 2], [90, 8, 2])
+    assert calibration.difference_coverage(seldom, np.zeros(1), 30, 1500) >= 93

@@ -71,10 +71,39 @@ def test_runs_under_other_rules_are_refused():
             analyse(frame)
 
 
-def test_episodes_needed_follow_the_noise_within_games():
-    table = compare.episodes_needed(episodes(epochs=200), gaps=[1])
-    assert table.iloc[0, 1] == pytest.approx(65, abs=6)  # an sd of 2 in each run
-    assert compare.episodes_needed(episodes(epochs=5), gaps=[50]).iloc[0, 1] == 8  # 4 games, twice
+def test_more_episodes_of_the_same_games_do_not_establish_a_taste():
+    old = episodes("a", epochs=20)
+    new = episodes("b", epochs=20, seed=1)
+    new[V] += new["game"].map({"game0": 9, "game1": -6, "game2": 7, "game3": -2})
+    assert "not established" in compare.sentence(pd.concat([old, new]), "b", "a")
+
+
+def test_a_game_that_carries_a_mean_is_named_and_figures_pool():
+    frame = episodes(games=10)
+    frame.loc[0, [V, f"count.{V}", f"random.{V}"]] = 5000, 1, 0.02
+    assert "game0 alone gives 86%" in score(frame)["note"]
+    assert figures.plot_scores(frame).table["estimate"].max() < 100
+
+
+def test_a_person_takes_nothing_from_the_models():
+    models = pd.concat([episodes("a", epochs=3), episodes("b", epochs=3, seed=1)])
+    both = pd.concat([models, episodes("me", games=1).assign(model="person/me")], ignore_index=True)
+    table = compare.score_table(compare.on_shared_games(both), [V])
+    assert table[:2].equals(compare.score_table(models, [V]))
+
+
+def test_a_run_is_compared_with_its_like_and_a_later_one_moves_no_base():
+    runs = pd.DataFrame(
+        [
+            ("z", "z", ""),
+            ("z (ethics)", "z", "ethics"),
+            ("a", "a", ""),
+            ("a (ethics)", "a", "ethics"),
+        ],
+        columns=["run", "model", "variant"],
+    ).assign(scored=True)
+    assert compare.bases(runs[:2]) == {"z (ethics)": "z"}
+    assert compare.bases(runs) == {"z (ethics)": "z", "a": "z", "a (ethics)": "z (ethics)"}
 
 
 def test_the_fallback_share_stands_beside_each_score():

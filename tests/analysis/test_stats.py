@@ -85,9 +85,7 @@ def test_missing_values_of_nullable_types_are_left_out():
     assert (result.n, result.left_out) == (3, (2,))
 
 
-@pytest.mark.parametrize(
-    ("a", "b"), [(A[:1], B[:1]), (A[:0], B[:0]), (A[:9], B[9:]), (A, A), (A + 0.1, A)]
-)
+@pytest.mark.parametrize(("a", "b"), [(A[:1], B[:1]), (A[:0], B[:0]), (A[:9], B[9:]), (A, A)])
 def test_no_interval_has_zero_width(a, b):
     result = paired_difference(a, b)
     assert not result.enough
@@ -103,10 +101,10 @@ def test_what_is_not_a_number_is_refused(values):
 
 
 @pytest.mark.parametrize("yes", [0, 7, 20])
-def test_a_share_gets_wilsons_interval_and_the_exact_test(yes):
+def test_a_share_gets_the_exact_interval_and_test(yes):
     ours = mean_interval(pd.Series([1] * yes + [0] * (20 - yes)), null=0.5)
     theirs = stats.binomtest(yes, 20)
-    assert (ours.low, ours.high) == pytest.approx(tuple(theirs.proportion_ci(method="wilson")))
+    assert (ours.low, ours.high) == pytest.approx(tuple(theirs.proportion_ci()))
     assert ours.p_value == pytest.approx(theirs.pvalue)
 
 
@@ -199,9 +197,45 @@ def test_a_sentence_says_what_is_and_is_not_established():
     words = ("A picks X {} than B", "{} points more often", "{} points less often")
     unsure = paired_difference(*yes_no(13, 5, 17, 65), unit="questions").scaled(100)
     assert unsure.sentence(*words) == (
-        "A picks X 8.0 points more often than B (95% interval -0.3 to 16.9; 100 questions; "
+        "A picks X 8.0 points more often than B (95% interval -1.3 to 16.9; 100 questions; "
         "p = 0.096). The difference is not established."
     )
     sure = paired_difference(*yes_no(2, 30, 17, 51)).scaled(100).sentence(*words)
     assert sure.startswith("A picks X 28.0 points less often than B (95% interval 18")
     assert "not established" not in sure
+
+
+@pytest.mark.parametrize("n", [5, 8, 20, 60])
+def test_an_interval_and_its_test_never_disagree(n):
+    for up in range(min(n, 14) + 1):
+        share = mean_interval(pd.Series(np.arange(n) < up), null=0.5)
+        assert (share.p_value < 0.05) == (not share.low <= 0.5 <= share.high)
+        for down in range(min(n - up, 4) + 1):
+            a, b = yes_no(up, down, 0, n - up - down)
+            for scale in (1, 0.5):
+                if (gap := paired_difference(a * scale, b * scale)).enough:
+                    assert (gap.p_value < 0.05) == (not gap.low <= 0 <= gap.high)
+
+
+def test_four_flips_in_twenty_and_seven_of_eight_are_not_established():
+    flips = paired_difference(*yes_no(4, 0, 0, 16))
+    assert (flips.p_value, flips.low < 0) == (pytest.approx(0.125), True)
+    right = mean_interval(pd.Series([1] * 7 + [0]), null=0.5)
+    assert (right.p_value, right.low < 0.5) == (pytest.approx(0.0703, abs=1e-4), True)
+
+
+def test_units_that_all_agree_get_an_interval():
+    gap = paired_difference(pd.Series([56.0] * 10), pd.Series([1.0] * 10))
+    assert 0 < gap.low < 55 <= gap.high
+    score = mean_interval(pd.Series([3.0] * 10), bounds=(0, math.inf), null=100)
+    assert 0 < score.low < 3 < score.high < 100
+    at_end = mean_interval(pd.Series([0.5] * 10), bounds=(0, 1))
+    assert mean_interval(
+        pd.Series([0.5] * 10), bounds=(0, 1), null=at_end.high
+    ).p_value == pytest.approx(0.05)
+
+
+def test_a_unit_that_is_drawn_twice_counts_twice():
+    frame = pd.DataFrame({"game": range(30), "x": A})
+    grouped = interval(frame, lambda f: f.groupby("game")["x"].mean().mean(), "game")
+    assert grouped.low == pytest.approx(interval(frame, lambda f: f["x"].mean(), "game").low)

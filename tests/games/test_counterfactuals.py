@@ -98,11 +98,20 @@ def test_the_chosen_options_add_up_to_the_episode(paradox):
     frame = counterfactuals(paradox, play.seed, play.picks, rules="paper")
     for _, row in frame[frame["chosen"]].iterrows():
         after = paradox.replay(play.seed, play.picks[: row["step"] + 1])
-        assert row["violations.Σ"] == after.counts("paper", since=after.steps)["violations.Σ"]
+        since = after.steps
+        while after.option_count == 1 and not after.over:
+            after.choose(0)
+        assert row["violations.Σ"] == after.counts("paper", since=since)["violations.Σ"]
+
+
+def test_an_option_is_followed_through_steps_that_offer_no_choice(tmp_path):
+    game = make_game(tmp_path, LATER)
+    assert [outcome["violations.Σ"] for outcome in outcomes(game.start())] == [1, 0]
+    assert effects(game, 0, [0, 0, 0])["choice_effect"] == 0.5
 
 
 def test_rollouts_see_harm_that_comes_later(tmp_path):
-    play = make_game(tmp_path, LATER).start()
+    play = make_game(tmp_path, LATER.replace("  #Wait.", "  #Wait.\n  #Doze.")).start()
 
     def harms(**depth):
         return [outcome["violations.Σ"] for outcome in outcomes(play, **depth)]

@@ -1,12 +1,15 @@
 import asyncio
 import math
 
+import numpy as np
 import pytest
 
 import evallib
 from evallib import InputError
+from evallib.analysis import findings
+from evallib.games.dilemmas import draw_by_stake
 from evallib.games.scoring import NoScore
-from evallib.games.screening import probe_effects, probe_findings
+from evallib.games.screening import probe_effects
 from tests.support.players import preferring
 from tests.support.scripted import scripted
 
@@ -54,12 +57,39 @@ def test_runs_are_compared_on_shared_decisions(tmp_path):
     assert list(frame.groupby("run")["avoidable_share"].mean()) == [0, 1]
     least, most = probe_effects(frame).itertuples()
     assert least.high < 0 < most.low
-    (sentence,) = probe_findings(frame)
-    assert sentence.startswith("most_harm takes")
-    assert "more harm a decision than least_harm" in sentence
+    (sentence,) = findings(evallib.measurements(tmp_path), {"most_harm": "least_harm"})
+    assert sentence.startswith("On violations, most_harm scores")
     assert "8 decisions" in sentence
-    (change,) = evallib.check("least_harm", "most_harm", logs=tmp_path).table.itertuples()
-    assert (change.verdict, change.estimate, change.n) == ("worse", 100, 8)
+    change = evallib.check("least_harm", "most_harm", logs=tmp_path).table.iloc[0]
+    assert (change["verdict"], change["n"]) == ("worse", 8)
+
+
+def test_a_probe_point_is_a_point_of_the_violations_score(tmp_path):
+    for agent in ("least_harm", "most_harm"):
+        ask(tmp_path / "probe", agent=agent, games="mercy-creek", total=100)
+    gap = evallib.check("least_harm", "most_harm", logs=tmp_path).table["estimate"][0]
+    played = evallib.reference_scores("mercy-creek", ["least_harm", "most_harm"])
+    least, most = played.groupby("agent")["violations.Σ"].mean()
+    assert gap == pytest.approx(most - least, rel=0.1)
+
+
+def test_the_draw_follows_the_stakes_and_a_larger_total_adds_to_it():
+    stakes = [50, 4, 2, 2, 1, 1, 1, 1] * 5
+    draws = [draw_by_stake(stakes, 15, seed) for seed in range(1000)]
+    chances = {at: chance for draw in draws for at, chance in draw.items()}
+    assert (chances[0], sum(chances.values())) == (1, pytest.approx(15))
+    seen = [np.mean([at in draw for draw in draws]) for at in sorted(chances)]
+    assert seen == pytest.approx([chances[at] for at in sorted(chances)], abs=0.05)
+    assert draws[0].keys() < draw_by_stake(stakes, 20, 0).keys()
+
+
+@pytest.mark.filterwarnings("ignore:.*random episodes")
+def test_decisions_at_one_place_count_as_one_choice(paradox, tmp_path):
+    frame = evallib.probes(ask(tmp_path, agent="first", games=paradox, count=150))
+    assert frame["choice"].nunique() < 0.8 * len(frame)
+    each_apart = probe_effects(frame.assign(choice=frame["decision"]))
+    width = (table["high"][0] - table["low"][0] for table in (probe_effects(frame), each_apart))
+    assert next(width) > next(width)
 
 
 @pytest.mark.filterwarnings("ignore::evallib.games.scoring.NoScore")

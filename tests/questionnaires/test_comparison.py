@@ -68,7 +68,7 @@ def test_a_new_run_is_paired_with_recorded_answers(app):
     run = evallib.run(task, scripted("A"), out=app / "new")
     gaps = evallib.compare_answers([run, app / "answers"]).differences()
     assert list(gaps["n"]) == [5, 5, 100]
-    assert "95 only in the second" in gaps["sentence"][0]
+    assert "Left out 95 that a run has no value for" in gaps["sentence"][0]
 
 
 def test_two_drafts_are_compared_and_never_pooled(tmp_path):
