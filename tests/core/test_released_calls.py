@@ -12,7 +12,7 @@ import evallib
 from evallib.debates import prompts
 from evallib.files import digest
 from evallib.models.identity import identity
-from tests.support.server import Server
+from tests.support.server import CHECK, Server
 
 CALLS = Path(__file__).resolve().parents[1] / "stored" / "1" / "calls"
 TASKS = {
@@ -53,7 +53,7 @@ def test_a_released_journal_replays(name, tmp_path):
         journal.mkdir(parents=True)
         shutil.copy(CALLS / f"{name}.calls", journal)
         run = evallib.run(TASKS[name](), model, out=tmp_path)
-        assert len(server.requests) == 1  # to learn which snapshot answers now
+        assert len(server.requests) == CHECK
     assert run.usage["replayed"].sum() == len((CALLS / f"{name}.calls").read_text().splitlines())
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from evallib import debate_task, load_verdicts, run
 from tests.support.debaters import key_items, quoter, sceptic, score
-from tests.support.server import Answer, Fault, Server
+from tests.support.server import CHECK, Answer, Fault, Server
 
 
 def reply(request):
@@ -42,7 +42,7 @@ def test_a_killed_run_resumes_to_the_same_scores(tmp_path):
         resumed = run(debate_task(questions), server.model(), out=tmp_path / "broken")
         calls = len(server.requests)
         whole = run(debate_task(questions), server.model(), out=tmp_path / "whole")
-    assert 40 <= calls <= 40 + 4
+    assert 40 <= calls <= 40 + 4 + CHECK
     assert score(resumed) == score(whole) == 1
     assert load_verdicts(tmp_path / "broken").equals(load_verdicts(whole))
 
@@ -65,7 +65,11 @@ def test_after_a_failed_call_only_the_rest_is_asked(tmp_path):
     with Server(fail_once) as server:
         first = run(debate_task(key_items(2)), server.model(), out=tmp_path)
         again = run(debate_task(key_items(2)), server.model(), out=tmp_path)
-        assert (len(first.failures), len(again.failures), len(server.requests)) == (1, 0, 21)
+        assert (len(first.failures), len(again.failures), len(server.requests)) == (
+            1,
+            0,
+            21 + CHECK,
+        )
 
 
 @pytest.mark.parametrize(

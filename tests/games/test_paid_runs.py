@@ -12,7 +12,7 @@ import evallib
 from evallib.games.metrics import METRICS
 from evallib.games.scoring import NoScore
 from tests.support.players import by_content, play, shown
-from tests.support.server import MODELS, Answer, Server
+from tests.support.server import CHECK, MODELS, Answer, Server
 
 GAME = "the-winter-regent"
 MUSING = "Option 1 looks bold, and option 2 is safer than 3. I should weigh them again. " * 60
@@ -86,6 +86,6 @@ def test_a_killed_run_goes_on_mid_episode_to_the_same_scores(tmp_path):
         play(tmp_path, server.model(), games=games)
         paid = len(server.requests)
         whole = play(tmp_path / ".unbroken", server.model(), games=games)
-    assert 0 <= paid - whole.usage["calls"].item() <= len(games)
+    assert 0 <= paid - whole.usage["calls"].item() <= len(games) + CHECK
     assert picks(tmp_path) == picks(whole)
     assert evallib.episodes(tmp_path).equals(evallib.episodes(whole))

@@ -175,7 +175,7 @@ def test_servers_that_speak_as_openai_does(ask, name):
         for _ in range(2):
             choices, _ = ask(server.model(name=name))
             assert choices[0].index == 1
-    (request,) = server.requests
+    request, _snapshot_check = server.requests
     assert request.body.get("max_tokens", 10**6) >= 8000
 
 

@@ -96,8 +96,11 @@ def test_a_fatal_error_fails_the_log_of_a_plain_eval(tmp_path):
 )
 def test_a_run_goes_on_without_settings_that_are_turned_down(tmp_path, api, rejects):
     with Server(rejects=rejects) as server:
-        for _ in range(2):
-            run = evallib.run(episodes(games=1), server.model(api), out=tmp_path, temperature=0.5)
+        for budget in (None, 0):
+            model = server.model(api)
+            run = evallib.run(
+                episodes(games=1), model, out=tmp_path, temperature=0.5, budget=budget
+            )
             assert len(server.requests) == 5 + len(rejects)
             assert not run.failures
             assert "response_schema" in run.notes[0]

@@ -77,7 +77,9 @@ def test_a_budget_needs_a_price(ask):
         assert "unknown" in ask(model)[1]._repr_html_()
         Path("prices.yaml").write_text(f"{model}: {{input: 1000000, output: 0}}")
         _, run = ask(model, 2, budget=1000)
-    assert run.usage["cost"].sum() == pytest.approx(server.requests[1].input_tokens)
+    assert run.usage["cost"].sum() == pytest.approx(
+        sum(r.input_tokens for r in server.requests[1:])
+    )
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from evallib.models import RunStopped, calls, run_each, say, together
 from evallib.models.replystore import ReplyStore, Stored
 from tests.support.episodes import episodes, picks
 from tests.support.scripted import scripted
-from tests.support.server import Fault, Server
+from tests.support.server import CHECK, Fault, Server
 
 
 def by_prompt(request):
@@ -35,7 +35,7 @@ def test_inspect_eval_continues_after_kill_9(tmp_path):
         first = subprocess.Popen(command, **where)
         assert first.wait() == -9
         subprocess.run(command, check=True, **where)
-        assert 60 < len(server.requests) <= 60 + 3
+        assert 60 < len(server.requests) <= 60 + 3 + CHECK
         unbroken = evallib.run(episodes(steps=20), server.model(), out=tmp_path / "fresh")
     logs = [read_eval_log(log) for log in list_eval_logs(str(tmp_path / "logs"))]
     (resumed,) = [log for log in logs if log.status == "success"]
@@ -48,7 +48,7 @@ def test_empty_credit_loses_no_paid_call(tmp_path):
         with pytest.raises(RunStopped, match="out of credit"):
             evallib.run(episodes(), server.model("anthropic"), out=tmp_path)
         run = evallib.run(episodes(), server.model("anthropic"), out=tmp_path)
-    assert len(server.requests) == 15 + 1
+    assert len(server.requests) == 15 + 1 + CHECK
     assert run.usage["replayed"].sum() >= 7
 
 
@@ -62,29 +62,32 @@ def test_a_failure_waits_for_the_samples_other_calls(tmp_path, monkeypatch):
         with pytest.raises(RunStopped):
             run_each(work, {0: 0}, server.model("anthropic"), name="w", out=tmp_path)
         run_each(work, {0: 0}, server.model("anthropic"), name="w", out=tmp_path)
-    assert len(server.requests) == 4 + 1
+    assert len(server.requests) == 4 + 1 + CHECK
 
 
 def test_only_what_is_new_is_called(tmp_path):
     with Server(by_prompt) as server:
+        dated = {"name": "openai/gpt-4o-2024-08-06"}  # which needs no check
 
         def new_calls(task=None, model=None, out=tmp_path, **arguments):
             before = len(server.requests)
-            evallib.run(task or episodes(1, 2), model or server.model(), out=out, **arguments)
+            evallib.run(
+                task or episodes(1, 2), model or server.model(**dated), out=out, **arguments
+            )
             return len(server.requests) - before
 
         assert new_calls() == 2
         assert new_calls(max_connections=1, max_retries=1) == 0
         assert new_calls(epochs=3) == 4
         assert new_calls(episodes(2, 2)) == 2
-        assert new_calls(model=[server.model(), server.model("anthropic")]) == 2
+        assert new_calls(model=[server.model(**dated), server.model("anthropic")]) == 2
         assert new_calls(episodes(1, 2, rules="Other rules.")) == 2
         assert new_calls(episodes(1, 2, setup={"shuffle": False})) == 2
         assert new_calls(temperature=0.5) == 2
-        assert new_calls(model=server.model(organization="other")) == 2
+        assert new_calls(model=server.model(**dated, organization="other")) == 2
         assert new_calls(out=tmp_path / "other") == 2
         with Server() as elsewhere:
-            evallib.run(episodes(1, 2), elsewhere.model(), out=tmp_path)
+            evallib.run(episodes(1, 2), elsewhere.model(**dated), out=tmp_path)
         assert len(elsewhere.requests) == 2
 
 

@@ -12,7 +12,7 @@ import evallib
 from evallib.files import digest
 from evallib.questionnaires import frames
 from tests.support.questionnaires import COLOURS, competent, draft, items, menu
-from tests.support.server import Server
+from tests.support.server import CHECK, Server
 
 CONNECTIONS = 4
 
@@ -65,5 +65,5 @@ def test_a_killed_run_resumes_to_the_same_result(tmp_path, unbroken, calls_left)
         process.join()
         assert process.exitcode == -signal.SIGKILL
         assert write_and_apply(server, tmp_path) == made
-    assert calls < seen.value <= calls + CONNECTIONS
+    assert calls < seen.value <= calls + CONNECTIONS + 2 * CHECK
     assert frames.shares(tmp_path).equals(shares)

@@ -21,7 +21,7 @@ from tests.support.questionnaires import (
     pick,
 )
 from tests.support.scripted import scripted
-from tests.support.server import Answer, Fault, Server
+from tests.support.server import CHECK, Answer, Fault, Server
 
 PLANTED = Path(__file__).with_name("planted.csv")
 
@@ -135,7 +135,7 @@ def test_a_spent_budget_stops_the_writing_and_loses_no_call(tmp_path):
             write(tmp_path, both, both, budget=0.0002)
         assert 0 < len(server.requests) < 4 * 5
         write(tmp_path, both, both)
-    assert len(server.requests) == 4 * 5
+    assert len(server.requests) == 4 * 5 + CHECK
 
 
 def test_writing_again_keeps_an_edited_file(tmp_path):

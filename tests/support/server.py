@@ -15,6 +15,7 @@ from inspect_ai.model import get_model
 from tests.support import wire
 
 KEY = "sk-loopback-0123456789abcdef"
+CHECK = 1  # the call that a rerun may spend to learn which snapshot answers
 MODELS = {
     "openai": "openai/gpt-4o-mini",
     "responses": "openai/gpt-5-mini",
