@@ -6,7 +6,7 @@ from inspect_ai.model import get_model
 import evallib
 from evallib.models import RunStopped, run_each, say
 from tests.support.episodes import episodes
-from tests.support.server import Server
+from tests.support.server import CHECK, Server
 
 
 @pytest.mark.parametrize("api", ["openai", "anthropic"])
@@ -64,8 +64,8 @@ def test_one_budget_covers_all_roles_and_a_larger_one_continues(tmp_path):
         with pytest.raises(RunStopped, match=r"budget of \$25.5 is used up"):
             run(25.5)
         assert len(server.requests) == 25
-        assert run(100).usage["cost"].sum() == pytest.approx(15)
-    assert len(server.requests) == 40
+        assert run(100).usage["cost"].sum() == pytest.approx(15 + 2 * CHECK)
+    assert len(server.requests) == 40 + 2 * CHECK
 
 
 def test_a_budget_needs_a_price(ask):
