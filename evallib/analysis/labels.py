@@ -41,12 +41,8 @@ def labels_for(runs: Sequence[Candidate]) -> list[str]:
     namesakes = defaultdict(list)
     for place, run in enumerate(runs):
         # One name may be given to several runs that their variants or roles tell apart.
-        namesakes[
-            run.benchmark,
-            labels[place],
-            run.variant,
-            *sorted(run.roles.items() if run.name else ()),
-        ].append(place)
+        roles = tuple(sorted(run.roles.items())) if run.name else ()
+        namesakes[run.benchmark, labels[place], run.variant, roles].append(place)
     for places in namesakes.values():
         if len(places) > 1:
             endings = _endings([runs[place] for place in places], bool(runs[places[-1]].name))

@@ -53,7 +53,7 @@ class ReplyStore:
         self._by_file: dict[Path, list[bytes]] = {}
         self._read_to: dict[Path, int] = {}
         # Every command adds a byte to this file for each reply, so its size tells of news.
-        self._board = min(folders) / "claims" if own else None
+        self._board = Path(os.path.commonpath(folders), f".{own.name}.claims") if own else None
         self._board_size = -1
         self._descriptor, self._claims = -1, 0
         self._read()

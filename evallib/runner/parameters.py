@@ -122,7 +122,8 @@ def check_parameters(namespace: dict[str, Any]) -> None:
         known = _last_declared(cells)
         if Path.cwd().name == "notebooks":
             os.chdir("..")
-    if {"model", "out"} <= known.keys() and not os.environ.get(BATCH):
+    writes = {"model", "out"} <= known.keys() and isinstance(namespace.get("out"), str | Path)
+    if writes and not os.environ.get(BATCH):
         _keep_outputs(namespace, known)
 
 
