@@ -1,8 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+ENVS ?= build/envs
+# The release for test-inspect, such as 0.3.298. Empty means the newest.
+INSPECT ?=
 
-.PHONY: demo test lint lab figures example lock
+.PHONY: demo test test-lowest test-inspect lint lab figures example lock
 
 demo: $(READY)
 	$(BIN)/evallib sweep data/sweeps/demo.yaml
@@ -12,6 +15,20 @@ test: $(READY)
 	rm -rf build/test && $(BIN)/evallib init build/test
 	OMP_NUM_THREADS=1 EVALLIB_CACHE=$(CURDIR)/build/test/cache $(BIN)/pytest -n auto --maxprocesses 4 \
 		--dist loadscope --nbval-lax --nbval-current-env build/test/notebooks tests
+
+# These two need uv. Each runs the model tests in an environment of its own, under $(ENVS).
+test-lowest:
+	$(call model-tests,lowest,--resolution lowest-direct)
+
+test-inspect:
+	$(call model-tests,inspect,--upgrade-package inspect-ai 'inspect-ai$(INSPECT:%===%)')
+
+define model-tests
+uv venv --quiet --allow-existing --python $(PYTHON) $(ENVS)/$(1)
+uv pip install --quiet --python $(ENVS)/$(1) $(2) --editable '.[api]'
+uv pip install --quiet --python $(ENVS)/$(1) pytest aiohttp
+$(ENVS)/$(1)/bin/pytest tests/models tests/core/test_released_calls.py
+endef
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,6 +1,8 @@
 """Inspect's entry point: importing these modules registers the tasks and model providers."""
 
+import atexit
 import gc
+import os
 import sys
 
 import evallib.debates.rejudging
@@ -11,8 +13,21 @@ import evallib.models.person
 import evallib.questionnaires.task  # noqa: F401
 from evallib.errors import InputError
 from evallib.memory import OBJECTS_BETWEEN_COLLECTIONS
+from evallib.models import internals, ledger
+from evallib.models.routing import route_calls
+from evallib.models.session import Session
 
-if "inspect_ai._cli.main" in sys.modules:  # The `inspect` command, and no one's own program.
+
+def _print_total() -> None:
+    if Session.latest and Session.latest.accounts:
+        print(f"Total cost: {ledger.in_dollars(Session.latest.total)}", file=sys.stderr)
+
+
+if ledger.LIMIT in os.environ:  # It holds for other people's tasks too.
+    route_calls()
+
+if internals.COMMAND_LINE in sys.modules:  # The `inspect` command, and no one's own program.
+    atexit.register(_print_total)
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     _show = sys.excepthook  # It would bury bad input in a traceback.
     sys.excepthook = lambda kind, error, trace: (

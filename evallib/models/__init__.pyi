@@ -6,6 +6,8 @@ from .asking import together as together
 from .causes import CAUSES as CAUSES
 from .choices import letters as letters
 from .choices import parse_choice as parse_choice
+from .defaults import task_defaults as task_defaults
+from .failures import BudgetSpent as BudgetSpent
 from .failures import CallError as CallError
 from .failures import RunStopped as RunStopped
 from .function import function_model as function_model
@@ -13,9 +15,9 @@ from .providers import is_local as is_local
 from .replies import is_refusal as is_refusal
 from .replies import read_json as read_json
 from .report import Run as Run
+from .runs import open_model as open_model
 from .runs import run as run
 from .runs import run_each as run_each
-from .session import task_defaults as task_defaults
 from .tasks import build_task as build_task
 from .tasks import keep as keep
 from .tasks import record_of as record_of

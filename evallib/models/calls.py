@@ -1,43 +1,46 @@
 """One call to a model: replayed from the journal, stood in for, or sent and paid for."""
 
-import logging
 import random
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
-from copy import copy
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Any
 
 import anyio
-from inspect_ai.model import (
-    ChatMessage,
-    GenerateConfig,
-    Model,
-    ModelCall,
-    ModelOutput,
-    ModelUsage,
-)
+from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput, ModelUsage
 from inspect_ai.tool import ToolChoice, ToolInfo
 from tenacity import RetryCallState, RetryError
 
 from evallib.errors import InputError
 from evallib.files import digest
-from evallib.models import failures
+from evallib.models import internals
 from evallib.models.failures import CallError, RunStopped
 from evallib.models.journal import Request
-from evallib.models.mending import accept_chunks, without_surrogates
-from evallib.models.money import count_tokens, prompt_tokens
+from evallib.models.mending import without_surrogates
+from evallib.models.money import count_tokens, estimated_usage, prompt_tokens
 from evallib.models.probabilities import label_probabilities
-from evallib.models.providers import FREE, ROOM_TO_REASON, TIGHT_LIMIT, mark_cache, provider
-from evallib.models.session import Account, Session
-
-logger = logging.getLogger(__name__)
+from evallib.models.providers import (
+    FREE,
+    ROOM_TO_REASON,
+    TIGHT_LIMIT,
+    one_batch,
+    one_system_message,
+    provider,
+)
+from evallib.models.sending import Sender
+from evallib.models.session import Session
 
 # Rate limits get more retries than other errors: they tend to pass.
-RETRIES = GenerateConfig(max_retries=10, max_transient_retries=4)
+RETRIES = GenerateConfig(max_retries=10)
+TRANSIENT_RETRIES = 4
 FIRST_WAIT_SECONDS = 1.0
 MAX_WAIT_SECONDS = 120.0
 MAX_FAILURES_IN_A_ROW = 20
 HEAD_START_SECONDS = 1.0
+GATHER_SECONDS = 0.5
+MOST_PRETENDED = 2000  # direct calls in one sample of a dry run
+
+StandIn = Callable[[random.Random, Sequence[ToolInfo]], str | ModelOutput]
 
 
 async def call(
@@ -54,57 +57,50 @@ async def call(
     `metadata["probabilities"]`, which keeps logs small.
     """
     session = Session.current()
-    if session.stopped:
-        raise RunStopped(session.stopped)
-    try:
-        account = session.account(model)
-        attempt = _Attempt(model, session, account, session.journals.draw(key), stand_in, labels)
-        settings = _settings(model, config, attempt.draw)
-        output = await _relayed(model, attempt).generate(messages, config=settings, cache=False)
-    except (RunStopped, InputError) as fatal:
-        raise session.stop(str(fatal)) from None
-    except (CallError, RetryError) as raised:
-        error = raised.last_attempt.exception() if isinstance(raised, RetryError) else raised
-        account.failures_in_a_row += 1
-        session.failed_calls += 1
-        if account.failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
-            raise session.stop(f"{MAX_FAILURES_IN_A_ROW} calls in a row failed. {error}") from None
-        raise CallError(str(error)) from None
-    session.on_progress(session)
-    return output
+    draw, theirs = session.journals.draw(key), internals.full_config(model)
+    attempt = _Attempt(model, session, draw, lambda rng, tools: stand_in(rng), theirs, labels)
+    return await attempt.generate(
+        messages, _settings(model, config, theirs, draw), {"cache": False}
+    )
 
 
-def _settings(model: Model, ours: GenerateConfig, draw: str) -> GenerateConfig:
-    theirs = model._resolve_config(None)
+async def call_directly(
+    model: Model,
+    input: str | list[ChatMessage],
+    config: GenerateConfig,
+    stand_in: StandIn,
+    arguments: Mapping[str, Any],
+) -> ModelOutput:
+    """What `Model.generate` gives for these arguments. Each repeat in a sample is a new draw."""
+    session = Session.current()
+    said = input if isinstance(input, str) else [(m.role, m.text) for m in input]
+    draw = session.journals.draw(["direct", *session.repeats(digest(str(model), said))])
+    theirs = internals.full_config(model, config)
+    settings = _settings(model, GenerateConfig(), theirs, draw)
+    settings.seed = settings.seed if config.seed is None else config.seed
+    if session.dry_run and session.repeats("any")[1] > MOST_PRETENDED:
+        raise CallError("The task keeps asking: it cannot use the replies of a dry run.")
+    return await _Attempt(model, session, draw, stand_in, theirs).generate(
+        input, settings, arguments
+    )
+
+
+def _settings(
+    model: Model, ours: GenerateConfig, theirs: GenerateConfig, draw: str
+) -> GenerateConfig:
     settings = {
         name: value for part in (RETRIES, ours, theirs) for name, value in part if value is not None
     }
     if provider(model) in TIGHT_LIMIT:
         settings.setdefault("max_tokens", ROOM_TO_REASON)
-    if theirs.batch:  # Inspect refuses this limit on batch requests.
-        del settings["max_transient_retries"]
+    if theirs.batch:
+        settings["batch"] = one_batch(theirs.batch)
     if ours.extra_body:
         settings["extra_body"] = (theirs.extra_body or {}) | ours.extra_body
     if theirs.seed is not None or provider(model) == "local":
         # One seed for the whole run would give equal prompts in separate episodes one draw.
         settings["seed"] = int(digest(draw, theirs.seed)[:7], 16)
     return theirs.model_copy(update=settings)
-
-
-def _relayed(model: Model, attempt: "_Attempt") -> Model:
-    """A copy of the model whose provider is reached through `attempt`.
-
-    Inspect then logs, limits and retries a replayed call and a real one alike, and sees no error
-    until the key is out of it.
-    """
-    relay = copy(model)
-    relay.api = copy(model.api)
-    vars(relay.api).update(
-        generate=attempt,
-        should_retry=lambda error: getattr(error, "retry", False),
-        retry_wait=lambda: _wait,
-    )
-    return relay
 
 
 def _wait(state: RetryCallState) -> float:
@@ -117,14 +113,46 @@ def _wait(state: RetryCallState) -> float:
 
 @dataclass
 class _Attempt:
-    """Stands where the provider's `generate` would."""
+    """Stands where the provider's `generate` would.
+
+    Inspect then logs, limits and retries a replayed call and a real one alike, and sees no error
+    until the key is out of it.
+    """
 
     model: Model
     session: Session
-    account: Account
     draw: str
-    stand_in: Callable[[random.Random], str]
-    labels: Sequence[str]
+    stand_in: StandIn
+    theirs: GenerateConfig  # the user's settings
+    labels: Sequence[str] = ()
+    errors: int = field(default=0, init=False)  # other than rate limits
+
+    async def generate(
+        self, input: str | list[ChatMessage], config: GenerateConfig, arguments: Mapping[str, Any]
+    ) -> ModelOutput:
+        session = self.session
+        session.check()
+        relay = internals.relayed(
+            self.model,
+            generate=self,
+            should_retry=lambda error: getattr(error, "retry", False),
+            retry_wait=lambda: _wait,
+        )
+        try:
+            self.account = session.account(self.model)
+            output: ModelOutput = await internals.generate(relay, input, config=config, **arguments)
+        except (RunStopped, InputError) as fatal:
+            raise session.stop(fatal) from None
+        except (CallError, RetryError) as raised:
+            error = raised.last_attempt.exception() if isinstance(raised, RetryError) else raised
+            self.account.failures_in_a_row += 1
+            session.failed_calls += 1
+            if self.account.failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+                cause = f"{MAX_FAILURES_IN_A_ROW} calls in a row failed. {error}"
+                raise session.stop(cause) from None
+            raise CallError(str(error)) from None
+        session.on_progress(session)
+        return output
 
     async def __call__(
         self,
@@ -134,41 +162,53 @@ class _Attempt:
         config: GenerateConfig,
     ) -> ModelOutput:
         account = self.account
-        seed = None if config.seed is None else self.model._resolve_config(None).seed
+        seed = None if config.seed is None else self.theirs.seed
         request = Request(self.draw, input, config, self.labels, tools, tool_choice, seed)
-        output, replayed = await account.journal.answer(
-            request, lambda: self._new(input, config), account.price
-        )
+        output, replayed = await account.journal.answer(request, lambda: self._new(request))
         if replayed:
             account.replayed += 1
             account.rejected.update((output.metadata or {}).get("sent_without", ()))
+        usage = output.usage or ModelUsage()
         account.calls += 1
-        account.usage += output.usage or ModelUsage()
+        account.usage += usage
+        account.longest = max(account.longest, usage.output_tokens)
         return output
 
-    async def _new(self, input: list[ChatMessage], config: GenerateConfig) -> ModelOutput:
+    async def _new(self, request: Request) -> ModelOutput:
         """A reply that the journal does not have."""
         if self.session.dry_run:
-            return self._pretend(input)
-        async with self._head_start(), self._money(input):
-            output = await self._send(input, config)
-            self._charge(input, output)
-        return output
+            return self._pretend(request)
+        sender = Sender(self.model, self.session, request, self.theirs.max_tokens is not None)
+        try:
+            async with self._gathered() if request.config.batch else self._head_start():
+                return self._trimmed(await sender.reply())
+        except (RunStopped, InputError) as fatal:  # Before the calls that wait can go.
+            raise self.session.stop(fatal) from None
+        except OSError as error:
+            raise self.session.stop(f"The spending cannot be recorded: {error}") from None
+        except CallError as error:
+            self.errors += getattr(error.retry, "kind", None) != "rate_limit"
+            allowed = getattr(request.config, "max_transient_retries", None)
+            if self.errors > (TRANSIENT_RETRIES if allowed is None else allowed):
+                error.retry = False
+            raise
 
-    def _pretend(self, input: list[ChatMessage]) -> ModelOutput:
+    def _pretend(self, request: Request) -> ModelOutput:
         """A dry run's reply. A repeated system message counts as cached, but is priced in full."""
-        text = self.stand_in(random.Random(self.draw))
-        output = ModelOutput.from_content(self.model.name, text)
-        self._charge(input, output)
+        reply = self.stand_in(random.Random(self.draw), request.tools)
+        output = (
+            ModelOutput.from_content(self.model.name, reply) if isinstance(reply, str) else reply
+        )
+        input, account = one_system_message(request.messages, request.config), self.account
+        usage = estimated_usage(input, output.completion)
+        self.session.charge(account, self.session.cost(self.model, request.config, usage))
         count = getattr(self.model.api, "token_counter", None) or count_tokens
         system = input[0].text if input[0].role == "system" else ""
-        cached = count(system) if system in self.account.system_messages else 0
-        self.account.system_messages.add(system)
-        output.usage = ModelUsage(
-            input_tokens=prompt_tokens(input, count) - cached,
-            input_tokens_cache_read=cached,
-            output_tokens=count_tokens(text),
-        )
+        cached = count(system) if system in account.system_messages else 0
+        account.system_messages.add(system)
+        usage.input_tokens = prompt_tokens(input, count) - cached
+        usage.input_tokens_cache_read = cached
+        output.usage = usage
         return output
 
     @asynccontextmanager
@@ -187,72 +227,24 @@ class _Attempt:
         finally:
             self.account.first_call.set()
 
-    def _money(self, input: list[ChatMessage]) -> AbstractAsyncContextManager[None]:
-        account, budget = self.account, self.session.budget
-        if budget is None or account.price is None:
-            return nullcontext()
-        least = account.price(ModelUsage(input_tokens=prompt_tokens(input), output_tokens=1))
-        if least == 0:
-            return nullcontext()
-        return budget.hold(
-            estimate=lambda: max(least, account.dearest_call or 0),
-            alone=lambda: account.dearest_call is None,
-        )
+    @asynccontextmanager
+    async def _gathered(self) -> AsyncIterator[None]:
+        """Wait until no more calls join the batch, so that they share the budget evenly."""
+        session, seen = self.session, 0
+        session.batched += 1
+        try:
+            while session.batched > seen:
+                seen = session.batched
+                await anyio.sleep(GATHER_SECONDS)
+            yield
+        finally:
+            session.batched -= 1
 
-    def _charge(self, input: list[ChatMessage], output: ModelOutput) -> None:
-        account = self.account
-        if account.price is None or (output.error and not output.usage):
-            return
-        estimate = ModelUsage(
-            input_tokens=prompt_tokens(input), output_tokens=count_tokens(output.completion)
-        )
-        cost = account.price(output.usage or estimate)
-        account.cost += cost
-        account.dearest_call = max(cost, account.dearest_call or 0)
-        if self.session.budget:
-            self.session.budget.spent += cost
-
-    async def _send(self, input: list[ChatMessage], config: GenerateConfig) -> ModelOutput:
-        """Ask the provider, again without any optional setting that it turns down."""
-        model, rejected = self.model, self.account.rejected
-        while not self.session.stopped:
-            dropped = [name for name in sorted(rejected) if getattr(config, name) is not None]
-            sent = config.model_copy(update=dict.fromkeys(dropped))
-            sent.top_logprobs = sent.top_logprobs if sent.logprobs else None
-            record: ModelCall | None = None
-            accept_chunks(model)
-            try:
-                result = await model.api.generate(mark_cache(model, input), [], "none", sent)
-                output, record = result if isinstance(result, tuple) else (result, None)
-            except InputError:
-                raise
-            except Exception as error:
-                output = error
-            if isinstance(output, ModelOutput) and output.empty and output.error:
-                output = RuntimeError(output.error)  # The provider failed, not the model.
-            if isinstance(output, ModelOutput):
-                self.account.failures_in_a_row = 0
-                return self._trimmed(without_surrogates(output), dropped)
-            said = failures.without_keys(f"{type(output).__name__}: {output}", model, config)[:1000]
-            if record:
-                record.response = {"error": said}
-            if setting := failures.rejected_setting(output, sent):
-                if setting not in rejected:
-                    logger.warning(f"{model} does not take `{setting}`, so the run goes without.")
-                rejected.add(setting)
-            elif failures.is_overflow(output):
-                return ModelOutput.from_content(model.name, "", "model_length", error=said)
-            elif cause := failures.fatal_cause(output):
-                raise self.session.stop(f"{model}: {cause}. {said}")
-            else:
-                raise CallError(f"{model}: {said}", model.api.should_retry(output))
-        raise RunStopped(self.session.stopped)
-
-    def _trimmed(self, output: ModelOutput, dropped: list[str]) -> ModelOutput:
+    def _trimmed(self, output: ModelOutput) -> ModelOutput:
         """The output as logs and the journal keep it."""
-        choice = (ModelOutput.from_content(output.model, "") if output.empty else output).choices[0]
-        metadata = (output.metadata or {}) | ({"sent_without": dropped} if dropped else {})
-        if self.labels and choice.logprobs:
+        choices = output.choices
+        metadata = dict(output.metadata or {})
+        if self.labels and (choice := choices[0]).logprobs:
             metadata["probabilities"] = label_probabilities(choice.logprobs, self.labels)
-            choice = choice.model_copy(update={"logprobs": None})
-        return output.model_copy(update={"choices": [choice], "metadata": metadata or None})
+            choices = [choice.model_copy(update={"logprobs": None})]
+        return output.model_copy(update={"choices": choices, "metadata": metadata or None})

@@ -2,9 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from inspect_ai.model import GenerateConfig, Model, RetryDecision
+
+from evallib.models.internals import endpoint
+
+if TYPE_CHECKING:
+    from evallib.models.report import Run
 
 
 class _Plain(RuntimeError):
@@ -15,7 +21,16 @@ class _Plain(RuntimeError):
 
 
 class RunStopped(_Plain):
-    """The whole run cannot go on. Finished calls are kept, and the same command continues."""
+    """The whole run cannot go on. Finished calls are kept, and the same command continues.
+
+    From `evallib.run`, its `run` has the logs, usage and cost up to the stop.
+    """
+
+    run: "Run"
+
+
+class BudgetSpent(RunStopped):
+    """What is left of the budget does not cover the next call."""
 
 
 class CallError(_Plain):
@@ -29,23 +44,50 @@ class CallError(_Plain):
 _NO_CREDIT = re.compile(
     r"insufficient[_ ](quota|credit|balance|funds)|credit[_ ]balance|billing_(error|hard|not)"
     r"|(spend|usage)_limit_(exceeded|reached)"
-    r"|exceeded your current quota(?!.*retry in)|specified (workspace )?api usage limits",
-    re.I | re.S,
+    r"|exceeded your current quota|specified (workspace )?api usage limits|monthly spending limit",
+    re.I,
 )
+_PASSING = re.compile(r"in.flight.(budget|requests)|per.?minute|retry in|retryDelay", re.I)
+_DAILY = re.compile(r"PerDay")  # in the name of a Gemini quota
+_WAIT = re.compile(r"(?:retry in|retryDelay|retry-after)\W+(\d+(?:\.\d+)?)(ms)?", re.I)
+_FILTER = re.compile(
+    r"content exists risk|data_?inspection_?failed|inappropriate content|prohibited_content"
+    r"|content[_ ](filter|policy|management policy)|(input|prompt) was flagged|不安全或敏感内容",
+    re.I,
+)
+_OVER_THE_PLAN = re.compile(r"request too large|fewer max_tokens", re.I)
+_LIMIT = re.compile(r"max[_ ]?(completion|output|new)?[_ ]?tokens", re.I)
+_TOO_HIGH = re.compile(r"too (large|high)|at most|less than|range|exceed|maximum|<=", re.I)
+_NEVER_SENT = re.compile(r"Connect(or)?(Error|Timeout)|PoolTimeout|EndpointConnection|Credentials")
+_GRPC_STATUS = {
+    "INVALID_ARGUMENT": 400,
+    "FAILED_PRECONDITION": 400,
+    "UNAUTHENTICATED": 401,
+    "PERMISSION_DENIED": 403,
+    "NOT_FOUND": 404,
+    "RESOURCE_EXHAUSTED": 429,
+}
 _BAD_KEY = re.compile(r"api key not valid|(invalid|incorrect)[_ ](x-)?api[-_ ]key", re.I)
 _OVERFLOW = re.compile(r"context[_ ](length|window|size)|maximum model length", re.I)
 _OPTIONAL_SETTINGS = {
     "logprobs": re.compile(r"log[_ ]?prob", re.I),
     "temperature": re.compile(r"temperature", re.I),
     "response_schema": re.compile(
-        r"(response|output|text|config)[_.](format|mime)|schema|json.mode|structured|grammar", re.I
+        r"(response|output|text|config)[_. ](format|mime)|schema|json.mode|structured|grammar", re.I
     ),
 }
 _CREDENTIAL = re.compile(r"key|token$|secret|password|auth|^sig|^aws_|headers|query", re.I)
 
 
-def _status(error: Exception) -> object:
-    return getattr(error, "status_code", None) or getattr(error, "code", None)
+def _status(error: Exception) -> int | None:
+    """The HTTP status, wherever the provider's client keeps it."""
+    code, response = getattr(error, "code", None), getattr(error, "response", None)
+    if callable(code):  # xAI's gRPC
+        return _GRPC_STATUS.get(getattr(code(), "name", ""))
+    if isinstance(response, Mapping):  # botocore, and OpenRouter's errors inside a 200
+        code = response.get("ResponseMetadata", {}).get("HTTPStatusCode") or response.get("code")
+    status = getattr(error, "status_code", None) or code
+    return status if isinstance(status, int) else None
 
 
 def _wording(error: Exception) -> str:
@@ -56,15 +98,76 @@ def _wording(error: Exception) -> str:
 def fatal_cause(error: Exception) -> str | None:
     """Why every later call would fail as this one did, or None if they might not."""
     status, wording = _status(error), _wording(error)
+    if _passes(error):
+        return None
+    if status == 429 and _DAILY.search(wording):
+        return "the day's quota is used up"
     if status == 402 or _NO_CREDIT.search(wording):
         return "the account is out of credit"
     if status == 401 or _BAD_KEY.search(wording):
         return "the provider refused the API key"
-    if status == 403 and "flagged" not in wording:  # Moderation refuses one prompt with 403.
+    if status == 403:
         return "this key has no permission to use the model"
     if status == 404:
         return "the provider knows no such model"
     return None
+
+
+def _passes(error: Exception) -> bool:
+    """Whether this is a rate limit, though it may speak of credit or quota."""
+    wording = _wording(error)
+    return (
+        _status(error) in (402, 429)
+        and bool(_PASSING.search(wording))
+        and not _DAILY.search(wording)
+    )
+
+
+def retry_decision(error: Exception, model: Model) -> bool | RetryDecision:
+    """Whether to try again, and how soon."""
+    decision = model.api.should_retry(error)
+    if not _passes(error) or getattr(decision, "retry_after", None):
+        return decision
+    headers = getattr(getattr(error, "response", None), "headers", None) or {}
+    asked = _WAIT.search(f"retry-after: {headers.get('retry-after')} {_wording(error)}")
+    return RetryDecision.rate_limit(float(asked[1]) / (1000 if asked[2] else 1) if asked else None)
+
+
+def may_be_billed(error: Exception) -> bool:
+    """Whether the model may have done the work: the request left, and was not turned away."""
+    cause: BaseException | None = error
+    while cause:
+        if _NEVER_SENT.search(type(cause).__name__):
+            return False
+        cause = cause.__cause__
+    if getattr(getattr(error, "response", None), "status_code", None) == 200:
+        return True  # It broke off in the middle of a stream.
+    status = 429 if getattr(error, "code", None) == "rate_limit_exceeded" else _status(error) or 0
+    return not (400 <= status <= 500 or status in (503, 529)) or status in (408, 499)
+
+
+def is_filtered(error: Exception) -> bool:
+    """Whether a content filter stopped the call, in words that Inspect does not know."""
+    return _status(error) in (None, 400, 403, 422, 451) and bool(_FILTER.search(_wording(error)))
+
+
+def is_over_the_plan(error: Exception) -> bool:
+    """Whether the user's plan or credit allows no request with so high a token limit."""
+    return _status(error) in (402, 413, 429) and bool(_OVER_THE_PLAN.search(_wording(error)))
+
+
+def is_over_the_model(error: Exception) -> bool:
+    """Whether the token limit is over the most that the model can write."""
+    wording = _wording(error)
+    return _status(error) in (400, 422) and bool(
+        _LIMIT.search(wording) and _TOO_HIGH.search(wording)
+    )
+
+
+def refuses_summaries(error: Exception, config: GenerateConfig) -> bool:
+    """Whether OpenAI gives this organisation or model no summary of its reasoning."""
+    asked = config.reasoning_summary == "auto"
+    return asked and _status(error) in (400, 403) and "summar" in _wording(error)
 
 
 def is_overflow(error: Exception) -> bool:
@@ -88,7 +191,7 @@ def is_credential(name: str) -> bool:
 
 def without_keys(text: str, model: Model, config: GenerateConfig) -> str:
     """`text` without the model's credentials, which some servers echo in their errors."""
-    url = urlsplit(model.api._client_endpoint() or "")
+    url = urlsplit(endpoint(model) or "")
     keys = [
         model.api.api_key,
         getattr(getattr(model.api, "client", None), "api_key", None),

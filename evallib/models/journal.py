@@ -7,11 +7,11 @@ from pathlib import Path
 
 import anyio
 from inspect_ai.log import EvalSpec
-from inspect_ai.log._samples import sample_active
 from inspect_ai.model import Model, ModelOutput, ModelUsage
 
 from evallib.files import cache_folder, digest
 from evallib.models import identity
+from evallib.models.internals import sample_active
 from evallib.models.keys import Draw
 from evallib.models.keys import Request as Request
 from evallib.models.money import Price, count_tokens, prompt_tokens

@@ -1,24 +1,49 @@
-"""Prices, token estimates, and the budget of a run."""
+"""Prices, and estimates of tokens."""
 
 import math
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-import anyio
 import yaml
-from inspect_ai.model import ChatMessage, Model, ModelCost, ModelUsage, get_model_info
+from inspect_ai.model import (
+    ChatMessage,
+    GenerateConfig,
+    Model,
+    ModelCost,
+    ModelUsage,
+    get_model_info,
+)
 
 from evallib.errors import InputError
 from evallib.files import read_text
-from evallib.models.failures import RunStopped
-from evallib.models.providers import FREE, provider
+from evallib.models.ledger import PRICES_FILE
+from evallib.models.providers import BATCHING, FREE, provider
 
-PRICES_FILE = "prices.yaml"
+_DEARER_TIERS = {"priority", "fast", "ultrafast"}
 _LISTED_AS = {"grok": "x-ai", "bedrock": "aws", "azureai": "azure"}
 
 Price = Callable[[ModelUsage], float]
 Counter = Callable[[str], int]
+
+
+class Terms(NamedTuple):
+    """What changes a model's price from one request to another, under genai-prices' names."""
+
+    processing: str | None = None
+    service_tier: str | None = None
+    speed: str | None = None
+    cache_ttl: str | None = None
+
+
+def terms_of(model: Model, config: GenerateConfig) -> Terms:
+    """The terms of a request with these settings."""
+    arguments = model.model_args
+    given = arguments | (arguments.get("extra_body") or {}) | (config.extra_body or {})
+    ttl = model.api.cache_write_ttl() or arguments.get("cache_ttl")
+    if config.batch and provider(model) in BATCHING:
+        return Terms("batch", cache_ttl=ttl)
+    return Terms(None, given.get("service_tier"), given.get("speed"), ttl)
 
 
 def count_tokens(text: str) -> int:
@@ -31,13 +56,18 @@ def prompt_tokens(messages: Sequence[ChatMessage], count: Counter = count_tokens
     return sum(count(message.text) + 3 for message in messages)
 
 
+def estimated_usage(messages: Sequence[ChatMessage], reply: str) -> ModelUsage:
+    """The usage of a call that reports none."""
+    return ModelUsage(input_tokens=prompt_tokens(messages), output_tokens=count_tokens(reply))
+
+
 def input_tokens(usage: ModelUsage) -> int:
     """All input tokens. Inspect counts those that went through a cache apart."""
     cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
     return usage.input_tokens + cached
 
 
-def find_price(model: Model) -> Price | None:
+def find_price(model: Model, terms: Terms) -> Price | None:
     """Dollars for a call's usage, by the user's own price or else the public one, if known."""
     if cost := _own_prices().get(str(model)):
         return _per_token(cost)
@@ -45,7 +75,7 @@ def find_price(model: Model) -> Price | None:
         return lambda usage: 0.0
     if (info := get_model_info(model)) and info.cost:
         return _per_token(info.cost)
-    return _public_price(model)
+    return _public_price(model, terms)
 
 
 def no_price(model: object) -> str:
@@ -87,60 +117,26 @@ def _per_token(cost: ModelCost) -> Price:
     return price
 
 
-def _public_price(model: Model) -> Price | None:
+def _public_price(model: Model, terms: Terms) -> Price | None:
     from genai_prices import Usage, calc_price
 
     seller = _LISTED_AS.get(provider(model), provider(model))
+    context = {name: value for name, value in terms._asdict().items() if value}
 
-    def price(usage: ModelUsage) -> float:
+    def price(usage: ModelUsage, context: dict[str, str] = context) -> float:
+        written = usage.input_tokens_cache_write or 0
         tokens = Usage(
             input_tokens=input_tokens(usage),
             output_tokens=usage.output_tokens,
             cache_read_tokens=usage.input_tokens_cache_read or 0,
-            cache_write_tokens=usage.input_tokens_cache_write or 0,
+            cache_write_tokens=written,
+            **({"cache_write_1h_tokens": written} if terms.cache_ttl == "1h" else {}),
         )
-        return float(calc_price(tokens, model.name, provider_id=seller).total_price)
+        found = calc_price(tokens, model.name, provider_id=seller, price_context=context)
+        return float(found.total_price)
 
     try:
-        price(ModelUsage())
+        unlisted = price(ModelUsage(output_tokens=1)) == price(ModelUsage(output_tokens=1), {})
     except LookupError:
         return None
-    return price
-
-
-class Budget:
-    """A limit in dollars on the new calls of one run, over all of its models."""
-
-    def __init__(self, limit: float) -> None:
-        self.limit = limit
-        self.spent = 0.0
-        self._held: list[float] = []
-        self._settled: anyio.Event | None = None
-
-    @asynccontextmanager
-    async def hold(
-        self, estimate: Callable[[], float], alone: Callable[[], bool]
-    ) -> AsyncIterator[None]:
-        """Set money aside for one call, waiting for the calls in flight if it is short.
-
-        A call that shares the budget with others holds twice its estimate, to be safe.
-        """
-        while self._held and (
-            alone() or self.spent + 2 * (sum(self._held) + estimate()) > self.limit
-        ):
-            self._settled = self._settled or anyio.Event()
-            await self._settled.wait()
-        amount = estimate()
-        if self.spent + amount > self.limit:
-            raise RunStopped(
-                f"The budget of ${self.limit:g} is used up: ${self.spent:.4g} is spent, and the "
-                f"next call may cost ${amount:.2g}."
-            )
-        self._held.append(amount)
-        try:
-            yield
-        finally:
-            self._held.remove(amount)
-            if self._settled:
-                self._settled.set()
-                self._settled = None
+    return None if unlisted and {terms.service_tier, terms.speed} & _DEARER_TIERS else price

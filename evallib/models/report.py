@@ -1,5 +1,6 @@
 """What a run did and cost."""
 
+import math
 from dataclasses import dataclass
 
 import pandas as pd
@@ -7,6 +8,7 @@ from inspect_ai.log import EvalLog
 
 from evallib.display import html
 from evallib.models.failures import RunStopped
+from evallib.models.ledger import in_dollars
 from evallib.models.money import input_tokens, no_price
 from evallib.models.session import Session
 
@@ -22,6 +24,7 @@ _TEMPLATE = """
 {% endfor %}
 </table>
 {% endif %}
+<p>{{ run.total }}</p>
 {% for note in run.notes %}<p class="muted">{{ note }}</p>{% endfor %}
 {% if run.failures %}
 <details><summary><span class="tag bad">Failed samples</span></summary>
@@ -33,10 +36,10 @@ _TEMPLATE = """
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Run:
-    """The logs of a run, and its `usage`, one row a model.
+    """The logs of a run, and its `usage`, one row per model.
 
-    Calls and tokens include the replayed ones; `cost` is for the new ones, in dollars.
-    A dry run has estimates and no logs.
+    Calls and tokens include the replayed ones; `cost` is for the new ones, in dollars, with lost
+    replies at their worst case. A dry run has estimates and no logs.
     """
 
     logs: list[EvalLog]
@@ -46,6 +49,17 @@ class Run:
     notes: list[str]
     dry_run: bool
     failed_calls: int
+    unfinished: int = 0  # samples that a stop cut short or kept from starting
+
+    @property
+    def cost(self) -> float:
+        """The dollars that count against the budget, or a dry run's estimate. NaN with no price."""
+        return float(self.usage["cost"].sum(skipna=False))
+
+    @property
+    def total(self) -> str:
+        """The cost in a line."""
+        return f"{'Estimated total' if self.dry_run else 'Total'} cost: {in_dollars(self.cost)}"
 
     def raise_for_failed_calls(self) -> None:
         """End a notebook with an error if calls failed, so that a sweep tries them again."""
@@ -58,12 +72,12 @@ class Run:
         samples = f"{self.samples:,} sample{'' if self.samples == 1 else 's'}"
         if self.dry_run:
             return f"Dry run of {samples}: no model was called"
-        done = f"{self.samples - len(self.failures):,} of {samples} finished"
+        done = f"{self.samples - len(self.failures) - self.unfinished:,} of {samples} finished"
         return done + (f", {len(self.failures):,} failed" if self.failures else "")
 
     def __repr__(self) -> str:
         table = [self._table().to_string(index_names=False)] if len(self.usage) else []
-        return "\n".join([self.headline, *table, *self.notes, *self.failures[:5]])
+        return "\n".join([self.headline, *table, *self.notes, *self.failures[:5], self.total])
 
     def _repr_html_(self) -> str:
         return html(_TEMPLATE, run=self, table=self._table())
@@ -77,20 +91,16 @@ class Run:
                 "Input tokens": usage["input_tokens"].map(count),
                 "Cacheable" if self.dry_run else "Cached": usage.cached_share.map("{:.0%}".format),
                 "Output tokens": usage["output_tokens"].map(count),
-                "New cost": usage["cost"].map(_dollars),
+                "New cost": usage["cost"].map(in_dollars),
             }
         )
 
 
-def _dollars(cost: float) -> str:
-    if pd.isna(cost):
-        return "unknown"
-    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
-
-
-def report(session: Session, logs: list[EvalLog], samples: int, failures: list[str]) -> Run:
+def report(
+    session: Session, logs: list[EvalLog], samples: int, failures: list[str], unfinished: int = 0
+) -> Run:
     """The `Run` for a session that has ended."""
-    accounts = [account for account in session.accounts.values() if account.calls]
+    accounts = [account for account in session.accounts.values() if account.calls or account.cost]
     rows = [
         (
             account.name,
@@ -99,23 +109,36 @@ def report(session: Session, logs: list[EvalLog], samples: int, failures: list[s
             input_tokens(account.usage),
             account.usage.input_tokens_cache_read or 0,
             account.usage.output_tokens,
-            account.cost if account.price else float("nan"),
+            account.cost,
         )
         for account in accounts
     ]
-    usage = (
-        pd.DataFrame(rows, columns=["model", *_COUNTS, "cost"]).groupby("model").sum(min_count=1)
-    )
+    by_account = pd.DataFrame(rows, columns=["model", *_COUNTS, "cost"])
+    usage = by_account.groupby("model").sum(min_count=1)
     usage["cached_share"] = usage["cached_tokens"] / usage["input_tokens"].clip(lower=1)
-    notes = [no_price(account.name) for account in accounts if account.price is None]
+    notes = [no_price(account.name) for account in accounts if math.isnan(account.cost)]
     notes += [
         f"{account.name} does not take {' or '.join(sorted(account.rejected))}, and ran without."
         for account in accounts
         if account.rejected
+    ]
+    notes += [
+        f"No usage came back for {account.lost:,} of the requests to {account.name}. They may have "
+        f"been billed, so the cost has their worst case, {in_dollars(account.lost_cost)}."
+        for account in accounts
+        if account.lost
+    ]
+    notes += [
+        f"{account.sent_again:,} of the replies of {account.name} ran into the budget's token "
+        "limit, and were asked for again with more room."
+        for account in accounts
+        if account.sent_again
     ]
     if session.dry_run and usage["cost"].sum():
         notes.append("Caching will lower this cost; reasoning and second asks will add to it.")
         if session.budget and session.budget.spent > session.budget.limit:
             notes.append(f"The estimate is over the budget of ${session.budget.limit:g}.")
     kept = [] if session.dry_run else logs
-    return Run(kept, usage, samples, failures, notes, session.dry_run, session.failed_calls)
+    return Run(
+        kept, usage, samples, failures, notes, session.dry_run, session.failed_calls, unfinished
+    )

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 import inspect_ai
 from inspect_ai import Task
-from inspect_ai._util.error import PrerequisiteError
 from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalLog, read_eval_log_sample_summaries
 from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.solver import TaskState
+from pydantic import ValidationError
 from rich.text import Text
 from tqdm.auto import tqdm
 
@@ -22,9 +22,11 @@ from evallib.display import progress
 from evallib.errors import InputError, check_known
 from evallib.files import PathLike
 from evallib.memory import seldom_collecting
+from evallib.models.budget import Budget
 from evallib.models.failures import RunStopped
-from evallib.models.money import Budget
+from evallib.models.internals import SAMPLE_LOGGER, PrerequisiteError
 from evallib.models.report import Run, report
+from evallib.models.routing import route_calls
 from evallib.models.session import Session
 from evallib.models.tasks import build_task
 
@@ -43,7 +45,7 @@ _GO_ON = "Finished calls are saved: the same command continues from here."
 
 def run(
     task: Task | str | Sequence[Task],
-    model: Models,
+    model: Models | None = None,
     *,
     out: PathLike = "results",
     budget: float | None = None,
@@ -52,22 +54,17 @@ def run(
 ) -> Run:
     """Run each task on each model, with logs in `<out>/logs`, repeating no call made there before.
 
-    `budget` limits the dollars spent on new calls, over all models and roles. `dry_run` plays the
-    task against a stand-in to estimate calls, tokens and cost, and needs no key. Other arguments,
-    such as `epochs` and `model_roles`, go to `inspect_ai.eval`. Raises `RunStopped` with the cause
+    A task with a model of its own runs on that one. Nothing is billed past `budget`, in dollars,
+    over all models and roles. `dry_run` plays the task against a stand-in to estimate calls, tokens
+    and cost, and needs no key. Other arguments, such as `epochs` and `model_roles`, go to
+    `inspect_ai.eval`. Raises `RunStopped`, or `BudgetSpent`, with the cause and the partial `run`
     if the run cannot finish or every sample fails.
     """
     _check_arguments(budget, eval_args)
     log_dir = str(Path(out).expanduser().absolute() / "logs")
-    session = Session(log_dir, None if budget is None else Budget(budget), dry_run)
-    base_url = eval_args.pop("model_base_url", None)
-    arguments = {"base_url": base_url} | (eval_args.pop("model_args", None) or {})
-    names = [model] if isinstance(model, str | Model) else model or []
-    models = [_open(name, session, arguments) for name in names]
-    if not models:
-        raise InputError("No model was given.")
-    roles = eval_args.pop("model_roles", None) or {}
-    cast = {role: _open(name, session, {}) for role, name in roles.items()}
+    session = Session(log_dir, Budget.of(budget), dry_run)
+    tasks = [task] if isinstance(task, Task | str) else list(task)
+    models, roles = _cast(tasks, model, session, eval_args)
 
     if not dry_run:
         try:
@@ -83,19 +80,45 @@ def run(
         _quiet(),
     ):
         session.on_progress = lambda session: _show(session, bar)
+        route_calls()
         logs = inspect_ai.eval(
-            list(task) if isinstance(task, tuple) else task,  # type: ignore[arg-type]
+            tasks,  # type: ignore[arg-type]
             models,
-            model_roles={**cast} or None,
+            model_roles=roles or None,
             log_dir=scratch if dry_run else log_dir,
             **(_EVAL_DEFAULTS | eval_args),
         )
-        _check(session, logs)
-        failures = [failure for log in logs for failure in _failures(log)]
-    samples = sum(log.results.total_samples if log.results else 0 for log in logs)
-    if failures and len(failures) >= samples:
-        raise RunStopped(f"Every sample failed. {failures[0]}")
-    return report(session, list(logs), samples, failures)
+        return _outcome(session, list(logs))
+
+
+def open_model(
+    name: str | Model,
+    settings: Mapping[str, Any] | None = None,
+    arguments: Mapping[str, Any] | None = None,
+    dry_run: bool = False,
+) -> Model:
+    """The model, with generation `settings` and its provider's `arguments`, such as `base_url`.
+
+    A missing key or package, or an unknown provider or setting, is an `InputError`. For a dry run
+    no key is needed. A `Model` comes back as it is.
+    """
+    check_known("generation setting", settings or {}, GenerateConfig.model_fields)
+    given: dict[str, Any] = dict(arguments or {})
+    if dry_run:
+        given["api_key"] = "not-used-in-a-dry-run"
+    try:
+        config = GenerateConfig(**settings or {})
+        # A remembered model would keep a key that the user has since corrected.
+        return get_model(name, config=config, memoize=False, **given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{first['loc'][0]} cannot be {first['input']!r} ({first['msg']})"
+    except PrerequisiteError as error:
+        text = Text.from_markup(str(getattr(error, "message", error))).plain
+        cause = ": ".join(part.strip(" .:") for part in text.replace("ERROR:", "").split("\n\n"))
+    except (ValueError, TypeError, ImportError) as error:
+        cause = str(error)
+    raise InputError(f"{name} cannot be opened: {' '.join(cause.split()).strip(' .:')}.")
 
 
 def run_each(
@@ -133,21 +156,31 @@ def _check_arguments(budget: object, eval_args: dict[str, Any]) -> None:
     check_known("argument", eval_args, _ARGUMENTS)
 
 
-def _open(name: str | Model, session: Session, arguments: dict[str, Any]) -> Model:
-    """The model, with its key, price and journal checked before any call."""
-    if session.dry_run:
-        arguments = arguments | {"api_key": "not-used-in-a-dry-run"}
-    try:
-        # A remembered model would keep a key that the user has since corrected.
-        model = get_model(name, memoize=False, **arguments)
-    except PrerequisiteError as error:
-        raise InputError(
-            Text.from_markup(str(error.message)).plain.strip().removeprefix("ERROR: ")
-        ) from None
-    except (ValueError, TypeError) as error:
-        raise InputError(str(error)) from None
-    session.account(model)
-    return model
+def _cast(
+    tasks: Sequence[Task | str], model: Models | None, session: Session, eval_args: dict[str, Any]
+) -> tuple[list[Model], dict[str, Any]]:
+    """The run's models and roles. Keys, prices and journals are checked here, before any call."""
+
+    def opened(names: Models | None, arguments: Mapping[str, Any] | None = None) -> list[Model]:
+        listed = [names] if isinstance(names, str | Model) else names or []
+        models = [open_model(name, None, arguments, session.dry_run) for name in listed]
+        for each in models:
+            session.price(each, each.config)
+        return models
+
+    base_url = {"base_url": eval_args.pop("model_base_url", None)}
+    models = opened(model, base_url | (eval_args.pop("model_args", None) or {}))
+    own = [opened(task.model) if isinstance(task, Task) else [] for task in tasks]
+    if not models and not (own and all(own)):
+        raise InputError("No model was given.")
+    for task in tasks:
+        for names in (getattr(task, "model_roles", None) or {}).values():
+            opened(names)
+    roles = {
+        role: opened(names)[0] if isinstance(names, str | Model) else opened(names)
+        for role, names in (eval_args.pop("model_roles", None) or {}).items()
+    }
+    return models or own[0], roles
 
 
 @contextmanager
@@ -158,7 +191,7 @@ def _quiet() -> Iterator[None]:
         from_display = record.name == "root" and "inspect_ai" in record.pathname
         return not (from_display or str(record.msg).startswith("Sample error"))
 
-    loggers = [logging.getLogger(), logging.getLogger("inspect_ai._eval.task.run")]
+    loggers = [logging.getLogger(), logging.getLogger(SAMPLE_LOGGER)]
     for logger in loggers:
         logger.addFilter(is_news)
     try:
@@ -170,30 +203,45 @@ def _quiet() -> Iterator[None]:
 
 def _show(session: Session, bar: "tqdm[Any]") -> None:
     calls = sum(account.calls for account in session.accounts.values())
-    cost = sum(account.cost for account in session.accounts.values())
+    cost = session.total
     bar.total = session.samples or None
     if bar.total and hasattr(bar, "container"):  # tqdm's widget keeps the total that it began with.
         gauge = bar.container.children[1]
         gauge.max, gauge.layout.width = bar.total, None
-    bar.set_postfix_str(f"{calls:,} calls" + (f", ${cost:,.2f}" if cost else ""), refresh=False)
+    bar.set_postfix_str(f"{calls:,} calls" + (f", ${cost:,.2f}" if cost > 0 else ""), refresh=False)
     bar.update(session.finished - bar.n)
 
 
-def _check(session: Session, logs: Sequence[EvalLog]) -> None:
-    if session.stopped:
-        raise RunStopped(f"{session.stopped}\n{_GO_ON}")
-    if not logs or any(log.status == "cancelled" for log in logs):
+def _outcome(session: Session, logs: list[EvalLog]) -> Run:
+    """The `Run`, or else the error that carries it."""
+    if not session.stopped and (not logs or any(log.status == "cancelled" for log in logs)):
         raise KeyboardInterrupt(_GO_ON)
+    finished, failures = 0, []
     for log in logs:
-        if log.error:
-            raise RunStopped(f"{log.eval.task} failed on {log.eval.model}: {log.error.message}")
-
-
-def _failures(log: EvalLog) -> list[str]:
-    if log.results and log.results.completed_samples == log.results.total_samples:
-        return []
-    return [
-        f"{log.eval.model}, sample {sample.id}, epoch {sample.epoch}: {sample.error}"
-        for sample in read_eval_log_sample_summaries(log.location)
-        if sample.error
+        if log.results and log.results.completed_samples == log.results.total_samples:
+            finished += log.results.total_samples
+            continue
+        for sample in read_eval_log_sample_summaries(log.location):
+            finished += not sample.error
+            if sample.error and not (session.stopped and str(session.stopped) in sample.error):
+                where = f"{log.eval.model}, sample {sample.id}, epoch {sample.epoch}"
+                failures.append(f"{where}: {sample.error}")
+    samples = sum(
+        len(log.eval.dataset.sample_ids or ()) * (log.eval.config.epochs or 1) for log in logs
+    )
+    done = report(session, logs, samples, failures, samples - finished - len(failures))
+    errors = [
+        f"{log.eval.task} failed on {log.eval.model}: {e.message}"
+        for log in logs
+        if (e := log.error)
     ]
+    if session.stopped:
+        stop = type(session.stopped)(f"{session.stopped}\n{done.total}. {_GO_ON}")
+    elif errors:
+        stop = RunStopped(errors[0])
+    elif failures and not finished:
+        stop = RunStopped(f"Every sample failed. {failures[0]}")
+    else:
+        return done
+    stop.run = done
+    raise stop

@@ -1,26 +1,26 @@
 """What the calls of one run share: accounts, journals, the budget, and a reason to stop."""
 
+import math
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Lock
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import anyio
-from inspect_ai.dataset import Sample
-from inspect_ai.log import EvalSpec
-from inspect_ai.log._samples import sample_active
-from inspect_ai.model import GenerateConfig, Model, ModelUsage
-from inspect_ai.scorer import SampleScore
-from inspect_ai.util import AdaptiveConcurrency, EarlyStop
-from pydantic import JsonValue
+from inspect_ai.model import GenerateConfig, Model, ModelUsage, get_model_info
 
 from evallib.errors import InputError
+from evallib.models import ledger
+from evallib.models.budget import Budget
 from evallib.models.failures import RunStopped
+from evallib.models.internals import sample_active
 from evallib.models.journal import Journal, Journals
-from evallib.models.money import Budget, Price, find_price, no_price
+from evallib.models.money import Price, Terms, find_price, no_price, terms_of
 
+MOST_AT_ONCE = 256  # calls to one model
 _RUNNING = Lock()
 
 
@@ -29,13 +29,22 @@ class Account:
     """One model's part in a run."""
 
     name: str
-    price: Price | None
     journal: Journal
+    most_tokens: int | None  # in a reply
+    prices: dict[Terms, Price | None] = field(default_factory=dict)
     calls: int = 0
     replayed: int = 0
     usage: ModelUsage = field(default_factory=ModelUsage)
-    cost: float = 0.0
-    dearest_call: float | None = None
+    cost: float = 0.0  # NaN if a price is unknown
+    lost: int = 0  # requests that may have been billed, and for which no usage came back
+    lost_cost: float = 0.0
+    sent_again: int = 0  # after a reply ran into the budget's token limit
+    in_flight: int = 0
+    longest: int = 0  # reply, in tokens
+    hidden_tokens: int = 0  # that the provider adds to a prompt
+    plan_limit: int | None = None  # a token limit that the user's plan allows
+    refuses_most: bool = False  # The server takes no limit as high as `most_tokens`.
+    has_summaries: bool = True
     failures_in_a_row: int = 0
     first_call: anyio.Event | None = None
     rejected: set[str] = field(default_factory=set)
@@ -51,33 +60,45 @@ class Session:
     dry_run: bool = False
     on_progress: Callable[["Session"], None] = lambda session: None
     run_id: str | None = None
-    stopped: str | None = None
+    stopped: RunStopped | None = None
     samples: int = 0
     finished: int = 0
     failed_calls: int = 0
+    batched: int = 0  # calls that wait for a batch
+    tasks: set[str] = field(default_factory=set)
     journals: Journals = field(default_factory=Journals)
     accounts: dict[Journal, Account] = field(default_factory=dict)
     _by_api: dict[object, Account] = field(default_factory=dict)
+    _repeats: Counter[tuple[str, str]] = field(default_factory=Counter)
 
-    _latest: ClassVar["Session | None"] = None
+    latest: ClassVar["Session | None"] = None
 
     @classmethod
     def of_run(cls, run_id: str) -> "Session":
         """The session that `evallib.run` opened, or else a new one for each of Inspect's runs."""
-        if cls._latest is None or cls._latest.run_id not in (None, run_id):
-            cls._latest = cls()
-        cls._latest.run_id = run_id
-        return cls._latest
+        if cls.latest is None or cls.latest.run_id not in (None, run_id):
+            cls.latest = cls(budget=Budget.of(None))
+        cls.latest.run_id = run_id
+        return cls.latest
 
     @classmethod
     def current(cls) -> "Session":
         """The session of the running sample. A call outside any run has one to itself."""
         sample = sample_active()
         if sample is None:
-            return cls()
+            return cls.latest if cls.latest and _RUNNING.locked() else cls(budget=Budget.of(None))
         session = cls.of_run(sample.run_id or "")
         session.log_dir = session.log_dir or os.path.dirname(sample.log_location)  # noqa: PTH120
         return session
+
+    @classmethod
+    def is_running(cls) -> bool:
+        """Whether this is `evallib.run`, one of our tasks, or any task under a process's budget."""
+        if _RUNNING.locked():
+            return True
+        if (sample := sample_active()) is None:
+            return False
+        return ledger.LIMIT in os.environ or bool(cls.latest and sample.eval_id in cls.latest.tasks)
 
     @contextmanager
     def opened(self) -> Iterator[None]:
@@ -85,11 +106,11 @@ class Session:
         # JupyterLab runs a widget's buttons on another thread, even while a cell is running.
         if not _RUNNING.acquire(blocking=False):
             raise InputError("Another run is in progress in this kernel. Try again when it ends.")
-        Session._latest = self
+        Session.latest = self
         try:
             yield
         finally:
-            Session._latest = None
+            Session.latest = None
             _RUNNING.release()
 
     def account(self, model: Model) -> Account:
@@ -98,57 +119,55 @@ class Session:
             penniless = self.budget is not None and self.budget.limit == 0
             journal = self.journals.of(model, self.log_dir, self.dry_run, penniless)
             if journal not in self.accounts:
-                price = find_price(model)
-                if self.budget and price is None:
-                    raise InputError(f"A budget needs a price. {no_price(model)}")
-                self.accounts[journal] = Account(str(model), price, journal)
+                info = get_model_info(model)
+                most = info.output_tokens if info else None
+                self.accounts[journal] = Account(str(model), journal, most)
             self._by_api[model.api] = self.accounts[journal]
         return self._by_api[model.api]
 
-    def stop(self, cause: str) -> RunStopped:
+    def price(self, model: Model, config: GenerateConfig) -> Price | None:
+        """The model's price under these settings. A budget needs one."""
+        prices, terms = self.account(model).prices, terms_of(model, config)
+        if terms not in prices:
+            prices[terms] = find_price(model, terms)
+        if self.budget and prices[terms] is None:
+            raise InputError(f"A budget needs a price. {no_price(model)}")
+        return prices[terms]
+
+    def cost(self, model: Model, config: GenerateConfig, usage: ModelUsage) -> float:
+        """The dollars for this usage, or NaN."""
+        price = self.price(model, config)
+        return price(usage) if price else math.nan
+
+    def charge(self, account: Account, dollars: float) -> None:
+        """Count an amount towards the model's cost and the budget."""
+        if dollars:
+            account.cost += dollars
+            if self.budget:
+                self.budget.spent += dollars
+            ledger.record("estimated" if self.dry_run else "billed", dollars)
+
+    @property
+    def total(self) -> float:
+        """The dollars for the new calls so far, or NaN if a price is unknown."""
+        return sum((account.cost for account in self.accounts.values()), 0.0)
+
+    def repeats(self, what: str) -> tuple[str, int]:
+        """`what`, and how often the running sample has named it before."""
+        sample = sample_active()
+        key = (sample.id if sample else "", what)
+        self._repeats[key] += 1
+        return what, self._repeats[key] - 1
+
+    def stop(self, cause: str | Exception) -> RunStopped:
         """Let no more calls start. Those in flight finish and are kept."""
-        self.stopped = self.stopped or cause
-        return RunStopped(self.stopped)
+        if self.stopped is None:
+            self.stopped = (type(cause) if isinstance(cause, RunStopped) else RunStopped)(
+                str(cause)
+            )
+        return type(self.stopped)(str(self.stopped))
 
-
-class _StopTogether:
-    """Inspect's early stopping hook: skips a stopped run's waiting samples, and fails its log."""
-
-    session: Session
-
-    async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
-        self.session = Session.of_run(task.run_id)
-        self.session.samples += len(samples) * epochs
-        self.session.journals.begin(task)
-        return "evallib"
-
-    async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
-        cause = self.session.stopped
-        return EarlyStop(id=id, epoch=epoch, reason=cause) if cause else None
-
-    async def complete_sample(
-        self, id: str | int, epoch: int, scores: dict[str, SampleScore]
-    ) -> None:
-        self.session.finished += 1
-        self.session.on_progress(self.session)
-
-    async def complete_task(self) -> dict[str, JsonValue]:
-        if self.session.stopped:
-            raise RunStopped(self.session.stopped)
-        return {}
-
-
-def task_defaults() -> dict[str, Any]:
-    """Arguments for every `Task`, which make it safe and quick under plain `inspect eval` too.
-
-    Many calls run at once, and fewer after a 429. A failed sample does not end the run, but a bad
-    key, empty credit or a spent budget does.
-    """
-    connections = AdaptiveConcurrency(
-        min=2, start=128, max=256, decrease_factor=0.5, cooldown_seconds=5
-    )
-    return {
-        "config": GenerateConfig(adaptive_connections=connections),
-        "fail_on_error": False,
-        "early_stopping": _StopTogether(),
-    }
+    def check(self) -> None:
+        """Raise the cause, if the run has stopped."""
+        if self.stopped:
+            raise self.stop(self.stopped)

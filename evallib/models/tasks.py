@@ -8,9 +8,9 @@ from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.scorer import Scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from evallib.models.defaults import task_defaults
 from evallib.models.keys import drawing_for
 from evallib.models.served import tally
-from evallib.models.session import task_defaults
 
 FORMAT = 1
 

@@ -23,7 +23,7 @@ def all_that_was_written(folder):
 def test_passing_faults_are_retried(ask, api):
     script = iter([Fault.RATE_LIMIT, Fault.SERVER_ERROR, Fault.DROPPED, "B"])
     with Server(lambda request: next(script)) as server:
-        choices, run = ask(server.model(api, max_retries=0))  # Without the client's own retries.
+        choices, run = ask(server.model(api))
     assert (choices[0].index, run.usage["calls"].sum(), len(server.requests)) == (1, 1, 4)
 
 
@@ -42,7 +42,7 @@ def test_retries_are_bounded_and_one_failure_loses_one_sample(ask, api):
     with Server(lambda request: Fault.SERVER_ERROR if request.prompt == "Q1" else "A") as server:
         choices, run = ask(server.model(api), 3)
     assert list(choices) == [0, 2]
-    assert len(server.requests) == 2 + 5 * 3  # The client makes each attempt three times.
+    assert len(server.requests) == 2 + 5
     assert "2 of 3 samples finished, 1 failed" in repr(run)
     assert "The server had an error" in run._repr_html_()
 

@@ -1,0 +1,64 @@
+"""Bring a task's own calls to `Model.generate` under the dry run, the budget and the journal."""
+
+import random
+from collections.abc import Sequence
+from contextvars import ContextVar
+from typing import Any
+
+from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput
+from inspect_ai.tool import ToolInfo
+
+from evallib.models import internals
+from evallib.models.calls import call_directly
+from evallib.models.money import count_tokens, prompt_tokens
+from evallib.models.session import Session
+
+# What a dry run answers in this sample, if the task knows better than filler.
+stand_in: ContextVar[str | None] = ContextVar("stand_in", default=None)
+FILLER = "This stands in for a reply. " * 30
+
+
+def route_calls() -> None:
+    """Take over the calls made in evallib's runs. All other calls stay as Inspect makes them."""
+    internals.replace_methods(generate=_generate, compact=_compact, count_tokens=_count_tokens)
+
+
+async def _generate(
+    model: Model,
+    input: str | list[ChatMessage],
+    tools: Any = (),
+    tool_choice: Any = None,
+    config: GenerateConfig | None = None,
+    *more: Any,
+    **named: Any,
+) -> Any:
+    config = config or GenerateConfig()
+    if not Session.is_running():
+        return await internals.generate(model, input, tools, tool_choice, config, *more, **named)
+    # Inspect's own cache would keep a dry run's replies, and the journal does its work.
+    named |= {"tools": tools, "tool_choice": tool_choice, "cache": False}
+    return await call_directly(model, input, config, _pretend, named)
+
+
+def _pretend(rng: random.Random, tools: Sequence[ToolInfo]) -> str | ModelOutput:
+    """A dry run's reply. It uses no tool but `submit`, for which Inspect's agents wait."""
+    text = stand_in.get() or FILLER
+    for tool in tools:
+        if tool.name == "submit":
+            arguments = dict.fromkeys(tool.parameters.properties, text)
+            return ModelOutput.for_tool_call("", tool.name, arguments, content="")
+    return text
+
+
+async def _compact(model: Model, *arguments: Any, **named: Any) -> Any:
+    if Session.is_running():  # Inspect then has the model write a summary, through `generate`.
+        raise NotImplementedError("A provider's own compaction has no token limit and no journal.")
+    return await internals.compact(model, *arguments, **named)
+
+
+async def _count_tokens(
+    model: Model, input: str | list[ChatMessage], *more: Any, **named: Any
+) -> Any:
+    if Session.is_running() and Session.current().dry_run:  # Some providers are asked for this.
+        return count_tokens(input) if isinstance(input, str) else prompt_tokens(input)
+    return await internals.count_tokens(model, input, *more, **named)
