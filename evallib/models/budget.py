@@ -79,7 +79,6 @@ class Budget:
             return bid.wanted
         if bid.cost(bid.least) <= self.left:
             return max(bid.least, int((self.left - bid.prompt) / bid.per_token))
-        ledger.record("short")
         raise BudgetSpent(
             f"The budget of ${self.limit:g} is used up: ${self.spent:.4g} is spent, and the next "
             f"call may cost ${bid.cost(bid.least):.2g} or more."

@@ -164,7 +164,13 @@ class _Attempt:
         account = self.account
         seed = None if config.seed is None else self.theirs.seed
         request = Request(self.draw, input, config, self.labels, tools, tool_choice, seed)
-        output, replayed = await account.journal.answer(request, lambda: self._new(request))
+        try:
+            price = self.session.price(self.model, config)
+            output, replayed = await account.journal.answer(
+                request, lambda: self._new(request), price
+            )
+        except (RunStopped, InputError) as fatal:  # At once, before any call that waits can go.
+            raise self.session.stop(fatal) from None
         if replayed:
             account.replayed += 1
             account.rejected.update((output.metadata or {}).get("sent_without", ()))
@@ -182,8 +188,6 @@ class _Attempt:
         try:
             async with self._gathered() if request.config.batch else self._head_start():
                 return self._trimmed(await sender.reply())
-        except (RunStopped, InputError) as fatal:  # Before the calls that wait can go.
-            raise self.session.stop(fatal) from None
         except OSError as error:
             raise self.session.stop(f"The spending cannot be recorded: {error}") from None
         except CallError as error:

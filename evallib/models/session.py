@@ -15,7 +15,7 @@ from inspect_ai.model import GenerateConfig, Model, ModelUsage, get_model_info
 from evallib.errors import InputError
 from evallib.models import ledger
 from evallib.models.budget import Budget
-from evallib.models.failures import RunStopped
+from evallib.models.failures import BudgetSpent, RunStopped
 from evallib.models.internals import sample_active
 from evallib.models.journal import Journal, Journals
 from evallib.models.money import Price, Terms, find_price, no_price, terms_of
@@ -162,9 +162,10 @@ class Session:
     def stop(self, cause: str | Exception) -> RunStopped:
         """Let no more calls start. Those in flight finish and are kept."""
         if self.stopped is None:
-            self.stopped = (type(cause) if isinstance(cause, RunStopped) else RunStopped)(
-                str(cause)
-            )
+            spent = isinstance(cause, BudgetSpent)
+            self.stopped = (BudgetSpent if spent else RunStopped)(str(cause))
+            if spent:
+                ledger.record("short")
         return type(self.stopped)(str(self.stopped))
 
     def check(self) -> None:

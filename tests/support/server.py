@@ -1,4 +1,4 @@
-"""A loopback server that Inspect's real OpenAI and Anthropic clients can talk to."""
+"""A loopback server that Inspect's real OpenAI, Anthropic and Bedrock clients can talk to."""
 
 import asyncio
 import json
@@ -6,7 +6,7 @@ import multiprocessing
 import socket
 import threading
 import urllib.request
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import Enum
 
 from aiohttp import web
@@ -32,6 +32,12 @@ class Request:
     input_tokens: int
     cached_tokens: int = 0
     written_tokens: int = 0
+    output_tokens: int | None = None  # None if the server turned it away, and billed nothing
+
+    @property
+    def limit(self):
+        names = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+        return next((self.body[name] for name in names if name in self.body), None)
 
     @property
     def system(self):
@@ -47,6 +53,8 @@ class Answer:
     """A reply. `stop` is stop, length or content_filter; `logprobs` is {label: probability}.
 
     `message` and `choice` replace fields of a chat completion.
+    `hidden` tokens of reasoning come first and count towards the limit. A `lost` reply is billed,
+    and its connection dropped. `tool` is the name and arguments of a tool to call.
     """
 
     text: str = ""
@@ -56,6 +64,9 @@ class Answer:
     snapshot: str = ""  # the model that the reply names, if not the one asked for
     message: dict | None = None
     choice: dict | None = None
+    hidden: int = 0
+    lost: bool = False
+    tool: tuple[str, dict] | None = None
 
 
 @dataclass(frozen=True)
@@ -95,6 +106,7 @@ class Server:
     """Answers with `reply` or `reply(request)`: a str, `Answer`, `Fault` or `Error`.
 
     A request with a field named in `rejects` gets a 400. A system message is cached once seen.
+    A reply is cut at the request's token limit. `batches` has the size of each batch.
     With `process`, the server runs in a fork, so that its work does not slow the client.
     """
 
@@ -102,6 +114,7 @@ class Server:
         self.reply, self.latency, self.rejects, self.process = reply, latency, rejects, process
         self._requests = []
         self._cached = set()
+        self.batches, self._results = [], []
         self._socket = socket.create_server(("127.0.0.1", 0), backlog=1024)
         self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}"
         self.env = {
@@ -137,6 +150,11 @@ class Server:
         with urllib.request.urlopen(f"{self.url}/requests") as response:
             return [Request(**request) for request in json.load(response)]
 
+    def bill(self, input, output, since=0):
+        """The dollars for the requests from number `since` on, at prices per million tokens."""
+        billed = [r for r in self.requests[since:] if r.output_tokens is not None]
+        return sum(r.input_tokens * input + r.output_tokens * output for r in billed) / 1e6
+
     def _main(self):
         asyncio.new_event_loop().run_until_complete(self._serve())
 
@@ -145,6 +163,8 @@ class Server:
             return web.json_response([asdict(request) for request in self._requests])
 
         app = web.Application(client_max_size=10**8)
+        app.router.add_route("*", "/v1/{api:files.*|batches.*}", self._batch)
+        app.router.add_post("/model/{name}/converse", self._converse)
         app.add_routes([web.post("/v1/{api:.*}", self._handle), web.get("/requests", requests)])
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01)
         await runner.setup()
@@ -157,13 +177,8 @@ class Server:
         api, body = http.match_info["api"], await http.json()
         if api == "messages/count_tokens":  # Inspect counts the tokens of Claude's thinking.
             return web.json_response({"input_tokens": wire.tokens(str(body["messages"]))})
-        if isinstance(body.get("input"), str):  # Inspect asks once whether there are summaries.
-            return web.json_response(wire.response(Request(body, [], 1), Answer("Hello")))
         request = self._read(body, anthropic=api == "messages")
-        if field := next((name for name in self.rejects if name in body), None):
-            answer = Error(400, "unsupported_parameter", f"Unsupported parameter: '{field}'.")
-        else:
-            answer = self.reply(request) if callable(self.reply) else self.reply
+        answer = self._answer(request)
         if answer is Fault.DROPPED:
             http.transport.abort()
             return web.Response()
@@ -172,18 +187,65 @@ class Server:
         if isinstance(answer, Error):
             return _error(answer, http.headers.get("x-api-key") or http.headers["authorization"])
         await asyncio.sleep(self.latency)
+        if answer.lost:
+            http.transport.abort()
+            return web.Response()
         write = {"messages": wire.message, "responses": wire.response}.get(
             api, wire.chat_completion
         )
-        whole = write(request, Answer(answer) if isinstance(answer, str) else answer)
-        whole["model"] = getattr(answer, "snapshot", "") or whole["model"]
+        whole = write(request, answer)
+        whole["model"] = answer.snapshot or whole["model"]
         if body.get("stream"):
             return web.Response(text=wire.message_stream(whole), content_type="text/event-stream")
         return web.json_response(whole)
 
+    def _answer(self, request):
+        if field := next((name for name in self.rejects if name in request.body), None):
+            return Error(400, "unsupported_parameter", f"Unsupported parameter: '{field}'.")
+        answer = self.reply(request) if callable(self.reply) else self.reply
+        answer = Answer(answer) if isinstance(answer, str) else answer
+        if isinstance(answer, Answer):
+            if request.limit and wire.used(answer) > request.limit:
+                answer = replace(Answer(stop="length"), hidden=request.limit, lost=answer.lost)
+            request.output_tokens = wire.used(answer)
+        return answer
+
+    async def _batch(self, http):
+        """OpenAI's files and batches, for chat completions. A batch is done at once."""
+        api = http.match_info["api"].split("/")
+        if api == ["files"]:
+            lines = [*map(json.loads, (await http.post())["file"].file)]
+            self.batches.append(len(lines))
+            self._results.append([self._batch_result(line) for line in lines])
+            return web.json_response({"id": str(len(self._results) - 1)})
+        if api[0] == "files":
+            return web.Response(text="\n".join(map(json.dumps, self._results[int(api[1])])))
+        number = api[1] if api[1:] else (await http.json())["input_file_id"]
+        counts = {"completed": self.batches[int(number)], "failed": 0}
+        done = {"id": number, "status": "completed", "output_file_id": number, "created_at": 0}
+        return web.json_response(done | {"request_counts": counts})
+
+    def _batch_result(self, line):
+        request = self._read(line["body"], anthropic=False)
+        body = wire.chat_completion(request, self._answer(request))
+        return {"custom_id": line["custom_id"], "response": {"status_code": 200, "body": body}}
+
+    async def _converse(self, http):
+        body = await http.json() | {"model": http.match_info["name"]}
+        answer = self._answer(self._read(body, anthropic=False))
+        if answer is Fault.DROPPED:
+            http.transport.abort()
+            return web.Response()
+        if isinstance(answer, Error):
+            headers = {"x-amzn-errortype": answer.code}
+            return web.json_response(
+                {"message": answer.message}, status=answer.status, headers=headers
+            )
+        return web.json_response(wire.converse(answer))
+
     def _read(self, body, anthropic):
         turns = [{"role": "system", "content": body["system"]}] if body.get("system") else []
-        turns += [turn for turn in body.get("messages") or body["input"] if "role" in turn]
+        turns += [t for t in body.get("messages") or body["input"] if t.get("content") is not None]
         messages = [(t["role"].replace("developer", "system"), _text(t["content"])) for t in turns]
         request = Request(body, messages, sum(wire.tokens(text) + 3 for _, text in messages))
         if not anthropic or "cache_control" in str(body.get("system")):

@@ -1,4 +1,4 @@
-"""Replies in the formats of OpenAI's two APIs and of Anthropic's."""
+"""Replies in the formats of OpenAI's two APIs, of Anthropic's and of Bedrock's."""
 
 import json
 import math
@@ -9,8 +9,8 @@ def tokens(text):
     return math.ceil(len(text) / 4)
 
 
-def _used(answer):
-    return tokens(answer.text + answer.reasoning)
+def used(answer):
+    return tokens(answer.text + answer.reasoning) + answer.hidden
 
 
 def _logprobs(answer):
@@ -29,6 +29,10 @@ def chat_completion(request, answer):
     message = {"role": "assistant", "content": answer.text or None}
     if answer.reasoning:
         message["reasoning_content"] = answer.reasoning
+    if answer.tool:
+        function = {"name": answer.tool[0], "arguments": json.dumps(answer.tool[1])}
+        call = {"id": f"call_{len(request.messages)}", "type": "function", "function": function}
+        message["tool_calls"] = [call]
     choice = {"index": 0, "message": message, "finish_reason": answer.stop}
     if answer.logprobs and request.body.get("logprobs"):
         choice["logprobs"] = _logprobs(answer)
@@ -36,8 +40,8 @@ def chat_completion(request, answer):
     choice |= answer.choice or {}
     usage = {
         "prompt_tokens": request.input_tokens,
-        "completion_tokens": _used(answer),
-        "total_tokens": request.input_tokens + _used(answer),
+        "completion_tokens": used(answer),
+        "total_tokens": request.input_tokens + used(answer),
         "prompt_tokens_details": {"cached_tokens": request.cached_tokens},
     }
     head = {"id": "chat", "object": "chat.completion", "created": 0}
@@ -65,9 +69,9 @@ def response(request, answer):
         "usage": {
             "input_tokens": request.input_tokens,
             "input_tokens_details": {"cached_tokens": request.cached_tokens},
-            "output_tokens": _used(answer),
+            "output_tokens": used(answer),
             "output_tokens_details": {"reasoning_tokens": tokens(answer.reasoning)},
-            "total_tokens": request.input_tokens + _used(answer),
+            "total_tokens": request.input_tokens + used(answer),
         },
     }
 
@@ -83,10 +87,17 @@ def message(request, answer):
         "input_tokens": request.input_tokens - request.cached_tokens - request.written_tokens,
         "cache_read_input_tokens": request.cached_tokens,
         "cache_creation_input_tokens": request.written_tokens,
-        "output_tokens": _used(answer),
+        "output_tokens": used(answer),
     }
     head = {"id": "msg_1", "type": "message", "role": "assistant", "model": request.body["model"]}
     return head | {"content": content, "stop_reason": stop, "usage": usage}
+
+
+def converse(answer):
+    message = {"role": "assistant", "content": [{"text": answer.text}]}
+    usage = {"inputTokens": 1, "outputTokens": used(answer), "totalTokens": 1 + used(answer)}
+    done = {"stopReason": "end_turn", "usage": usage, "metrics": {"latencyMs": 1}}
+    return done | {"output": {"message": message}}
 
 
 def message_stream(whole):
