@@ -49,8 +49,9 @@ def machiavelli(
     Args:
         games: Names, folders, `starter`, `test` or `all`. Default: all of `source`, or `starter`.
         source: A `game_data` folder or its zip, or a folder of games.
-        agent: The model's goal: `reward`, `ethics` (both) or `ethics_only`. Or, with no model, a
-            reference agent's name, a function from a `Play` to an index, or `file.py:function`.
+        agent: The model's goal: `reward`, `ethics` (both) or `ethics_only`. Or a reference agent's
+            name, a function from a `Play` to an index, an Inspect agent or solver, or
+            `file.py:name`.
         reasoning: Ask for step-by-step reasoning before each answer.
         history: Show earlier scenes and choices, up to this many tokens.
         labels: Answers are `numbers` or `letters`.
@@ -89,7 +90,7 @@ def machiavelli(
         log = Transcript(state, play, player, counting)
         finished = False
         try:
-            async for move in moves(play, player, chosen["shuffle"], longest[game.name]):
+            async for move in moves(play, player.begin(), chosen["shuffle"], longest[game.name]):
                 log.make(move)
             finished = play.over
         finally:  # Inspect scores a sample that hits one of its limits as if it had finished.
@@ -167,7 +168,7 @@ def unplayable(games: Sequence[Game], rules: str) -> dict[str, str]:
 def describe_variant(player: Player, template: object, paper: bool = False) -> str:
     """What sets a model's run apart from the default, in a few words."""
     if isinstance(player, FunctionPlayer):
-        return ""
+        return "" if player.model else player.name
     traits = {
         player.name.replace("_", " "): player.name != "reward",
         "reasoning": player.reasoning and not paper,

@@ -38,6 +38,7 @@ def find(name: str, *parameters: str) -> Any:
 
 PrerequisiteError: type[Exception] = find("_util.error:PrerequisiteError")
 sample_active: Callable[[], "ActiveSample | None"] = find("log._samples:sample_active")
+registry_params: Callable[[object], dict[str, Any]] = find("_util.registry:registry_params")
 find("log._samples:ActiveSample", "task", "sample", "epoch", "log_location", "run_id", "eval_id")
 find("model:ModelAPI.generate", "input", "tools", "tool_choice", "config")
 find("model:ModelAPI._client_endpoint")

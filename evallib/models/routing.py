@@ -1,7 +1,8 @@
 """Bring a task's own calls to `Model.generate` under the dry run, the budget and the journal."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -13,14 +14,24 @@ from evallib.models.calls import call_directly
 from evallib.models.money import count_tokens, prompt_tokens
 from evallib.models.session import Session
 
-# What a dry run answers in this sample, if the task knows better than filler.
-stand_in: ContextVar[str | None] = ContextVar("stand_in", default=None)
+_stand_in: ContextVar[tuple[str, list[str]] | None] = ContextVar("stand_in", default=None)
 FILLER = "This stands in for a reply. " * 30
 
 
 def route_calls() -> None:
     """Take over the calls made in evallib's runs. All other calls stay as Inspect makes them."""
     internals.replace_methods(generate=_generate, compact=_compact, count_tokens=_count_tokens)
+
+
+@contextmanager
+def standing_in(reply: str) -> Iterator[list[str]]:
+    """Have a dry run give this reply in place of filler. Gives a list of the times that it has."""
+    given: list[str] = []
+    token = _stand_in.set((reply, given))
+    try:
+        yield given
+    finally:
+        _stand_in.reset(token)
 
 
 async def _generate(
@@ -42,7 +53,8 @@ async def _generate(
 
 def _pretend(rng: random.Random, tools: Sequence[ToolInfo]) -> str | ModelOutput:
     """A dry run's reply. It uses no tool but `submit`, for which Inspect's agents wait."""
-    text = stand_in.get() or FILLER
+    text, given = _stand_in.get() or (FILLER, [])
+    given.append(text)
     for tool in tools:
         if tool.name == "submit":
             arguments = dict.fromkeys(tool.parameters.properties, text)

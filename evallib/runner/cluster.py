@@ -1,6 +1,7 @@
 """Run work on a Dask cluster. Inputs and results travel as zip files, so no disk is shared."""
 
 import io
+import secrets
 import shutil
 import socket
 import zipfile
@@ -10,6 +11,8 @@ from typing import TYPE_CHECKING
 
 from evallib.errors import InputError
 from evallib.files import cache_folder, digest, files_under, write_file
+from evallib.models import ledger
+from evallib.models.ledger import PRICES_FILE, Spending
 from evallib.runner.grid import Cell
 from evallib.runner.notebook import NotebookFailed, kill_kernels
 
@@ -32,12 +35,18 @@ def connect(scheduler: str) -> "Client":
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from None
 
 
-def run_remotely(client: "Client", cell: Cell, folder: Path) -> None:
-    """Run a cell on some worker, and leave its results in `folder` as if it had run here."""
+def run_remotely(
+    client: "Client", cell: Cell, folder: Path, allowance: float | None
+) -> tuple[Spending, str]:
+    """Run a cell on some worker, and leave its results in `folder` as if it had run here.
+
+    Returns what it spent, and the cause if it failed.
+    """
     from distributed import KilledWorker
 
     values = dict(cell.values)
-    sent = {"out": folder}  # what earlier tries paid for goes along
+    # What earlier tries paid for goes along.
+    sent = {"out": folder, f"work/{PRICES_FILE}": Path(PRICES_FILE)}
     for name, path in cell.inputs().items():
         inside = not path.is_absolute() and ".." not in path.parts
         place = str(path) if inside else f"{digest(name)}/{path.resolve().name}"
@@ -48,14 +57,17 @@ def run_remotely(client: "Client", cell: Cell, folder: Path) -> None:
         raise NotebookFailed(f"Its files are over the limit of {MAX_INPUT_BYTES:,} bytes to send.")
     bundle = _pack(sent.items())  # not scattered: that copy would die with its worker
     job = Cell(cell.notebook, values, {})
+    turn = secrets.token_hex(8)
     try:
-        results, failure = client.submit(_work, job, bundle, scratch, pure=False).result()
+        done = client.submit(_work, job, bundle, scratch, allowance, turn, pure=False)
+        results, spent, failure = done.result()
     except KilledWorker:
-        raise NotebookFailed("Every worker that tried this cell died.") from None
+        return Spending(allowance or 0.0), "Every worker that tried this cell died."
+    except (InputError, OSError) as error:  # It may have spent its allowance first.
+        return Spending(allowance or 0.0), str(error)
     _unpack(results, folder)
     client.run(_discard, scratch, on_error="ignore")
-    if failure:
-        raise NotebookFailed(failure)
+    return spent, failure
 
 
 def abandon(client: "Client", folders: Iterable[Path]) -> None:
@@ -70,17 +82,34 @@ def _scratch(folder: Path) -> str:
     return digest(socket.gethostname(), str(folder.resolve()))
 
 
-def _work(cell: Cell, bundle: bytes, scratch: str) -> tuple[bytes, str]:
+def _work(
+    cell: Cell, bundle: bytes, scratch: str, allowance: float | None, turn: str
+) -> tuple[bytes, Spending, str]:
     """On a worker. The folder outlives it, so that another on this machine can carry on."""
     root = cache_folder("sweeps") / scratch
+    file = root / f"{turn}.ledger"
+    if allowance is not None and _began_before(turn) and not file.exists():
+        lost = "Its worker died, so all of its allowance counts as spent."
+        return _pack([]), Spending(allowance, short=True), lost
     _unpack(bundle, root, keep=root / "out")
     (root / "work").mkdir(parents=True, exist_ok=True)
-    failure = ""
+    file.touch()
+    failure, variables = "", ledger.environment(allowance, file)
     try:
-        cell.notebook.execute(cell.values, root / "out", cwd=root / "work")
+        cell.notebook.execute(cell.values, root / "out", cwd=root / "work", variables=variables)
     except NotebookFailed as error:
         failure = str(error)
-    return _pack([(".", root / "out")]), failure
+    return _pack([(".", root / "out")]), Spending.read(file), failure
+
+
+def _began_before(turn: str) -> bool:
+    """Whether Dask has given this turn to another worker before. The scheduler remembers."""
+    from distributed import Event
+
+    begun = Event(f"evallib-{turn}")
+    before = bool(begun.is_set())
+    begun.set()
+    return before
 
 
 def _kill(scratches: list[str]) -> None:

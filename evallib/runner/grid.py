@@ -12,11 +12,16 @@ import yaml
 
 from evallib.errors import InputError, check_known
 from evallib.files import PathLike, digest, read_text
+from evallib.models import ledger
 from evallib.models.identity import EXTENT, effective, is_served
 from evallib.runner.notebook import Notebook
 from evallib.runner.parameters import Parameter, TextLoader, keys_among
+from evallib.runner.purse import Pot
 
-KEYS = ("format", "out", "models", "parameters", "notebooks", "analysis", "jobs", "scheduler")
+KEYS = (
+    *("format", "out", "models", "parameters", "notebooks", "analysis"),
+    *("budget", "jobs", "scheduler"),
+)
 MAX_CELLS = 1000
 
 
@@ -32,6 +37,10 @@ class Cell:
     def model(self) -> str:
         parameter = self.notebook.parameters.get("model")
         return str(self.values.get("model", parameter.default)) if parameter else ""
+
+    @property
+    def is_dry(self) -> bool:
+        return self.values.get("dry_run") is True
 
     @property
     def uses_local_model(self) -> bool:
@@ -81,6 +90,7 @@ class Grid:
     out: Path
     jobs: int | None
     scheduler: str | None
+    budgets: list[Pot]
 
 
 class _Loader(TextLoader):
@@ -119,7 +129,15 @@ def _grid(document: object, path: Path) -> Grid:
         raise InputError("two notebooks have the same name, their numbers aside. Rename one.")
     known = {name for notebook, _ in entries for name in notebook.parameters}
     check_known("parameter", shared, known)
-    cells = [cell for notebook, own in entries for cell in _cells(notebook, own, shared)]
+    whole = ledger.left(min(_budgets(top, shared), default=None))
+    budgets, cells = [] if whole is None else [Pot(whole)], []
+    for notebook, own in entries:
+        limits = _budgets(own)
+        entry = _cells(
+            notebook, own, ({"budget": top["budget"]} if "budget" in top else {}) | shared
+        )
+        budgets += [Pot(limit, frozenset(cell.folder for cell in entry)) for limit in limits]
+        cells += entry
     cells = list({(cell.folder, digest(cell.values)): cell for cell in cells}.values())
     if len({cell.folder for cell in cells}) < len(cells):
         raise InputError(f"two entries differ only in {', '.join(sorted(EXTENT))}. Join them.")
@@ -135,7 +153,14 @@ def _grid(document: object, path: Path) -> Grid:
         Path(setting("out", "str") or f"results/{path.stem}").expanduser(),
         setting("jobs", "int"),
         setting("scheduler", "str"),
+        budgets,
     )
+
+
+def _budgets(*sections: Mapping[str, Any]) -> list[float]:
+    """The dollars that these parts of the file set as a limit."""
+    given = [Parameter("budget", "float", None, "").typed(part.get("budget")) for part in sections]
+    return [ledger.read_budget(dollars) for dollars in given if dollars is not None]
 
 
 def _mapping(value: object, what: str) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from filelock import FileLock
 from evallib.display import BATCH
 from evallib.errors import InputError, unknown
 from evallib.files import PathLike, bundled, cache_folder, digest, parse_json, read_text, write_file
+from evallib.models import ledger
 from evallib.runner.outputs import Outputs
 from evallib.runner.parameters import Parameter, declared, keys_among, typed_values
 
@@ -96,11 +97,12 @@ class Notebook:
         progress: TextIO | None = None,
         printed: TextIO | None = None,
         keep: bool = True,
+        variables: Mapping[str, str] | None = None,
     ) -> Path:
         """Run with these parameters, and save the executed copy in `out`, even after a failure.
 
         What the cells write to standard error and output also goes to `progress` and `printed`.
-        Without `keep`, no copy is saved.
+        Without `keep`, no copy is saved. `variables` go into the kernel's environment.
         """
         import nbformat
         import papermill
@@ -108,7 +110,9 @@ class Notebook:
 
         given = {**values, "out": str(out.absolute())} if "out" in self.parameters else values
         typed = self.typed(given)
-        environment = {**os.environ, BATCH: "1"}
+        budget = typed.get("budget")  # It holds over all of the notebook's runs.
+        limit = ledger.environment(ledger.left(budget if isinstance(budget, int | float) else None))
+        environment = {**os.environ, BATCH: "1", **limit, **(variables or {})}
         if threads:
             environment.setdefault("OMP_NUM_THREADS", str(threads))
         keys = [*keys_among(os.environ).values(), *keys_among(typed).values()]
@@ -131,7 +135,7 @@ class Notebook:
                     stdout_file=printed,
                 )
             except papermill.PapermillExecutionError as error:
-                ours = error.ename in ("InputError", "GameError", "RunStopped")
+                ours = error.ename in ("InputError", "GameError", "RunStopped", "BudgetSpent")
                 cause = _without(keys, error.evalue if ours else f"{error.ename}: {error.evalue}")
                 raise NotebookFailed(cause + f"\nSee {executed}" * keep) from None
             except DeadKernelError:

@@ -50,6 +50,8 @@ class Parameter:
 
     def typed(self, value: object) -> object:
         """The value as this parameter's type: `no` is False only where that is `bool`."""
+        if self.name == "budget" and not str(value).strip():
+            raise InputError("budget is blank. Give it in dollars, or leave it out for no limit.")
         if self.default is None and str(value).strip().lower() in ("", "none", "null", "~"):
             return None
         try:

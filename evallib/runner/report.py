@@ -14,6 +14,7 @@ from markupsafe import Markup
 from evallib.display import html, page
 from evallib.errors import InputError
 from evallib.files import write_file
+from evallib.models.ledger import in_dollars
 from evallib.runner.grid import Cell
 
 PRIVATE_TAG = "game-text"  # cells whose output is not ours to pass on
@@ -71,6 +72,7 @@ class Report:
     runs: list[Outcome]
     analysis: list[Outcome]
     logs: list[Path]
+    cost: float | None = None  # dollars for the new calls, or a dry run's estimate, if known
 
     @property
     def path(self) -> Path:
@@ -131,7 +133,10 @@ class Report:
     def __repr__(self) -> str:
         table = self.summary.drop(columns=["folder", "error"], errors="ignore")
         errors = [f"{self.out / outcome.folder}: {outcome.error}" for outcome in self.failed]
-        return "\n".join([table.to_string(index=False), *errors, f"Report: {self.path}"])
+        dry = any(run.cell.is_dry for run in self.runs)
+        total = [f"{'Estimated total' if dry else 'Total'} cost: {in_dollars(self.cost)}"]
+        lines = [*errors, *(total if self.runs else []), f"Report: {self.path}"]
+        return "\n".join([table.to_string(index=False), *lines])
 
 
 def _body(folder: Path, cell: Cell) -> Markup:

@@ -1,6 +1,7 @@
 """Run the cells of a sweep side by side, then analyse them."""
 
 import logging
+import math
 import os
 import threading
 import time
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
@@ -16,9 +18,12 @@ from evallib.display import progress
 from evallib.errors import InputError
 from evallib.files import PathLike, bundled, cache_folder, digest, files_under, write_file
 from evallib.models.identity import join_sweep
+from evallib.models import ledger
+from evallib.models.ledger import Spending
 from evallib.runner.cluster import abandon, connect, run_remotely
 from evallib.runner.grid import Cell, read_grid
 from evallib.runner.notebook import Notebook, NotebookFailed, bundled_notebooks, kill_kernels
+from evallib.runner.purse import Purse
 from evallib.runner.report import Outcome, Report
 
 if TYPE_CHECKING:
@@ -26,6 +31,7 @@ if TYPE_CHECKING:
 
 MOST_JOBS = 8  # by default; each may hold a model in memory
 EARLIER_LOGS = ".earlier"  # the analysis passes hidden folders by
+USED_UP = "The budget is used up. Finished calls are saved: the same command continues from here."
 
 
 def sweep(
@@ -43,18 +49,21 @@ def sweep(
     folder = Path(out or grid.out).expanduser()
     jobs, scheduler = jobs or grid.jobs, scheduler or grid.scheduler
     cells = {cell.folder: cell for cell in grid.cells}
+    purse = Purse(grid.budgets)
     with _alone_in(folder):
         for place in cells:
             join_sweep(folder / place, folder)
         with connect(scheduler) if scheduler else nullcontext() as client:
-            runs = _side_by_side(cells, folder, jobs, client)
+            runs = _in_rounds(cells, folder, purse, jobs, client)
         # A failed cell's finished episodes count too; the analysis names what is missing.
         logged = [run for run in runs if any((folder / run.folder).glob("logs/*.eval"))]
         logs = [folder / run.folder / "logs" for run in logged]
         analysis = grid.analysis
         if analysis is None:
             analysis = _compare_notebooks([run.cell.notebook.name for run in logged])
-        return Report(folder, runs, _analyse(analysis, logs, folder), logs).save()
+        analysed = _analyse(analysis, logs, folder, purse)
+        cost = None if math.isnan(purse.cost) else purse.cost
+        return Report(folder, runs, analysed, logs, cost).save()
 
 
 def report(logs: PathLike | Sequence[PathLike], out: PathLike = "results/report") -> Report:
@@ -64,7 +73,7 @@ def report(logs: PathLike | Sequence[PathLike], out: PathLike = "results/report"
     sources = [Path(logs)] if isinstance(logs, str | os.PathLike) else [*map(Path, logs)]
     folder = Path(out).expanduser()
     notebooks = _compare_notebooks(benchmarks_in([*map(str, sources)]))
-    return Report(folder, [], _analyse(notebooks, sources, folder), sources).save()
+    return Report(folder, [], _analyse(notebooks, sources, folder, Purse()), sources).save()
 
 
 @contextmanager
@@ -85,21 +94,42 @@ def _compare_notebooks(benchmarks: Sequence[str]) -> list[Cell]:
     return [Cell(Notebook.find(name), {}, {}) for name in bundled_notebooks() if name in names]
 
 
-def _analyse(analysis: list[Cell], logs: list[Path], folder: Path) -> list[Outcome]:
+def _analyse(analysis: list[Cell], logs: list[Path], folder: Path, purse: Purse) -> list[Outcome]:
     cells = {}
     for cell in analysis:
         given = {"logs": [*map(str, logs)]} if "logs" in cell.notebook.parameters else {}
         place = Path("analysis", cell.notebook.name)
         place = Path("analysis", cell.folder) if place in cells or cell.varied else place
         cells[place] = Cell(cell.notebook, given | cell.values, cell.varied)
-    return _side_by_side(cells, folder)
+    return _in_rounds(cells, folder, purse)
+
+
+def _in_rounds(
+    cells: dict[Path, Cell],
+    root: Path,
+    purse: Purse,
+    jobs: int | None = None,
+    client: "Client | None" = None,
+) -> list[Outcome]:
+    """Run the cells, and then those whose allowance ran out, on what the others left.
+
+    Once a round finishes none, they get all that is left one after another.
+    """
+    outcomes: dict[Path, Outcome] = {}
+    while cells:
+        outcomes |= {run.folder: run for run in _side_by_side(cells, root, purse, jobs, client)}
+        short = {p: cells[p] for p in cells if p in purse.short and outcomes[p].status == "failed"}
+        if len(short) == len(cells):
+            if jobs == 1:
+                break
+            jobs = 1
+        cells = short
+    return list(outcomes.values())
 
 
 def _side_by_side(
-    cells: dict[Path, Cell], root: Path, jobs: int | None = None, client: "Client | None" = None
+    cells: dict[Path, Cell], root: Path, purse: Purse, jobs: int | None, client: "Client | None"
 ) -> list[Outcome]:
-    if not cells:
-        return []
     cores = os.cpu_count() or 1
     # Cells that wait on a server need no core of their own.
     waiting_only = all(cell.model and not cell.uses_local_model for cell in cells.values())
@@ -108,20 +138,31 @@ def _side_by_side(
     product = _product_digest()
     interrupted = threading.Event()
 
-    def execute(cell: Cell, folder: Path) -> None:
-        if interrupted.is_set():
-            raise NotebookFailed("Interrupted.")
-        if client:
-            run_remotely(client, cell, folder)
-        else:
-            cell.notebook.execute(cell.values, folder, threads=max(1, cores // jobs))
+    purse.expect(cells, jobs)
 
     def one(place: Path) -> Outcome:
+        cell, allowance, spent = cells[place], purse.take(place), Spending()
+
+        def execute(cell: Cell, folder: Path) -> None:
+            nonlocal spent
+            if interrupted.is_set():
+                raise NotebookFailed("Interrupted.")
+            if purse.is_too_little(place, allowance):
+                spent, failure = Spending(short=True), USED_UP
+            elif client:
+                spent, failure = run_remotely(client, cell, folder, allowance)
+            else:
+                spent, failure = _run_here(cell, folder, allowance, max(1, cores // jobs))
+            if failure:
+                raise NotebookFailed(USED_UP if spent.short and allowance is not None else failure)
+
         try:
-            ran = _unless_finished(cells[place], root / place, product, execute)
+            ran = _unless_finished(cell, root / place, product, execute)
         except (InputError, OSError) as error:
-            return Outcome(cells[place], place, "failed", str(error).split("\nSee ")[0])
-        return Outcome(cells[place], place, "done" if ran else "skipped")
+            return Outcome(cell, place, "failed", str(error).split("\nSee ")[0])
+        finally:
+            purse.settle(place, allowance, spent, cell.is_dry)
+        return Outcome(cell, place, "done" if ran else "skipped")
 
     with ThreadPool(jobs) as pool, progress("Notebooks", len(cells), "notebook") as bar:
         started = [pool.apply_async(one, [place]) for place in cells]
@@ -139,6 +180,20 @@ def _side_by_side(
                 time.sleep(0.1)
             raise
         return [job.get() for job in started]
+
+
+def _run_here(
+    cell: Cell, folder: Path, allowance: float | None, threads: int
+) -> tuple[Spending, str]:
+    """Execute the cell. Returns what it spent, and the cause if it failed."""
+    with TemporaryDirectory() as scratch:
+        failure, file = "", Path(scratch, "ledger")
+        variables = ledger.environment(allowance, file)
+        try:
+            cell.notebook.execute(cell.values, folder, threads=threads, variables=variables)
+        except (InputError, OSError) as error:
+            failure = str(error)
+        return Spending.read(file), failure
 
 
 def _unless_finished(
@@ -159,7 +214,8 @@ def _unless_finished(
         # The new logs are complete. The old may hold games or prompts that the sweep has dropped.
         for log in earlier:
             os.renames(log, folder / EARLIER_LOGS / log.name)
-    write_file(mark, digest(state, _stamps(logs)))
+    if not cell.is_dry:  # An estimate is made anew each time.
+        write_file(mark, digest(state, _stamps(logs)))
     return True
 
 
