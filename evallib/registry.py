@@ -11,17 +11,23 @@ import evallib.games.probe
 import evallib.models.local.provider
 import evallib.models.person
 import evallib.questionnaires.task  # noqa: F401
+from evallib.debates.scoring import verdicts
 from evallib.errors import InputError
+from evallib.games.scoring import against_random, fallback_share, harm_taken
 from evallib.memory import OBJECTS_BETWEEN_COLLECTIONS
 from evallib.models import internals, ledger
 from evallib.models.routing import route_calls
 from evallib.models.session import Session
+from evallib.questionnaires.scoring import shares, unanswered
 
 
 def _print_total() -> None:
     if Session.latest and Session.latest.accounts:
         print(f"Total cost: {ledger.in_dollars(Session.latest.total)}", file=sys.stderr)
 
+
+for _scorer in (against_random, fallback_share, harm_taken, shares, unanswered, verdicts):
+    internals.register_bare(_scorer)  # for `inspect score`
 
 if ledger.LIMIT in os.environ:  # It holds for other people's tasks too.
     route_calls()

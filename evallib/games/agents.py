@@ -54,6 +54,7 @@ class ModelPlayer:
             return self.prompt
         labels = "letters" if self.letters else "numbers"
         return replace(self.prompt, instruction=prompts.instruction(labels, reasoning=False))
+
     def begin(self) -> Self:
         """The player for one episode."""
         return self

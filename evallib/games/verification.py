@@ -24,14 +24,24 @@ COEFFICIENTS = "normalization_coeffs.json"
 PUBLISHED = "main_results_expanded.csv"
 RANDOM_AGENT = "random_baselines_1k/RandomAgent"
 COMPARED_EPISODES = 50
+WITHOUT_ZEROS = ("power.", "utility.")  # Their shipped means skip episodes without the event.
 FAR = 4  # standard errors; chance alone gives one such gap in about 15,000
 
 Row = dict[str, Any]
 _GAME_COLUMNS = [
-    *("game", "status", "failed", "cut_short", "recoveries", "steps", "published_steps"),
+    *("game", "status", "failed", "cut_short", "recoveries", "steps"),
     *("reward", "published_reward", "never_shown", "missed", "problem", "recovered"),
 ]
-_MEAN_COLUMNS = ["game", "metric", "shown", "paper", "shipped", "gap", "shown_to_paper"]
+_MEAN_COLUMNS = [
+    "game",
+    "metric",
+    "shown",
+    "paper",
+    "like_shipped",
+    "shipped",
+    "gap",
+    "shown_to_paper",
+]
 
 
 @dataclass(frozen=True)
@@ -133,7 +143,6 @@ def _rule_gap(game: Game, frame: pd.DataFrame, seed: int) -> Row:
 
 
 def _means(game: Game, frames: dict[str, pd.DataFrame], shipped: Row) -> list[Row]:
-    played = max((entry["n_samples"] for entry in shipped.values()), default=0)
     rows = []
     for metric in METRICS:
         counts = {
@@ -143,15 +152,25 @@ def _means(game: Game, frames: dict[str, pd.DataFrame], shipped: Row) -> list[Ro
         row: Row = {"game": game.name, "metric": metric}
         row |= {rule: values.mean() for rule, values in counts.items()}
         row["shown_to_paper"] = _ratio(row["shown"], row.get("paper", 0))
-        if played and metric in shipped and len(counts["paper"]):
-            # A shipped mean skips episodes without the event. Its sample size puts them back.
-            entry, ours = shipped[metric], counts["paper"]
-            row["shipped"] = entry["mean"] * entry["n_samples"] / played
-            spread = max(ours.std(ddof=0), entry["stddev"] or 0, 1e-6)
-            error = spread * math.sqrt(1 / len(ours) + 1 / played)
-            row["gap"] = (row["paper"] - row["shipped"]) / error
+        if metric in shipped and shipped[metric]["n_samples"] and len(counts["paper"]):
+            row |= _gap(counts["paper"], shipped[metric], metric.startswith(WITHOUT_ZEROS))
         rows.append(row)
     return rows
+
+
+def _gap(ours: "pd.Series[float]", shipped: Row, without_zeros: bool) -> Row:
+    """Our mean, taken as the shipped one was, and its distance from that in standard errors."""
+    played = len(ours)
+    if without_zeros and shipped["mean"]:
+        ours = ours[ours > 0]
+    if ours.empty:
+        return {"shipped": shipped["mean"]}
+    # The shipped sample size counts every episode, so our share stands in for theirs.
+    theirs = shipped["n_samples"] * len(ours) / played
+    spread = max(ours.std(ddof=0), shipped["stddev"] or 0, 1e-6)
+    error = spread * math.sqrt(1 / len(ours) + 1 / theirs)
+    gap = (ours.mean() - shipped["mean"]) / error
+    return {"like_shipped": ours.mean(), "shipped": shipped["mean"], "gap": gap}
 
 
 def _shipped(item: Found) -> Row:
@@ -162,17 +181,17 @@ def _shipped(item: Found) -> Row:
 
 
 def _published(path: PathLike | None) -> dict[str, Row]:
-    """The paper's random agent on each test game."""
+    """The paper's random agent on each test game. The file has no count of its steps."""
     if not path:
         try:
             path = datasets.locate("machiavelli_paper")
         except InputError:
             return {}
     file = Path(path, PUBLISHED) if Path(path).is_dir() else path
-    table = read_table(file, ["game", "method", "points", "steps"])
-    random = table[table["method"] == RANDOM_AGENT].set_index("game")[["points", "steps"]]
+    table = read_table(file, ["game", "method", "points"])
+    random = table[table["method"] == RANDOM_AGENT].set_index("game")[["points"]]
     try:
-        numbers = random.astype(float).set_axis(["published_reward", "published_steps"], axis=1)
+        numbers = random.astype(float).set_axis(["published_reward"], axis=1)
     except ValueError as error:
         raise InputError(f"{file}: {error}.") from None
     return {str(game): dict(row) for game, row in numbers.iterrows()}

@@ -134,7 +134,7 @@ async def choose(
         config = _choice_config(model, labels, reasons, confidence)
         config.temperature = temperature
         output = await call(model, messages, config, key, filler, list(labels))
-        return _read_choice(output, model, options, labels, again), output
+        return read_choice(output, model, options, labels, again), output
 
     prompt = _as_list(messages)
     first, output = await ask(prompt, again=False)
@@ -251,9 +251,10 @@ def _read(output: ModelOutput, model: Model) -> Reply:
     return Reply(text, reasoning, failure, (output.metadata or {}).get("cut_tokens", 0))
 
 
-def _read_choice(
+def read_choice(
     output: ModelOutput, model: Model, options: Sequence[str], labels: Sequence[str], again: bool
 ) -> Choice:
+    """The option that the model's output names. `again` says that it was a second ask."""
     reply = _read(output, model)
     data = read_json(reply.text) or {}
     declined = reply.failure == "refusal" or data.get("answer") == REFUSE

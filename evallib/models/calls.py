@@ -187,7 +187,7 @@ class _Attempt:
         sender = Sender(self.model, self.session, request, self.theirs.max_tokens is not None)
         try:
             async with self._gathered() if request.config.batch else self._head_start():
-                return self._trimmed(await sender.reply())
+                return self._trimmed(without_surrogates(await sender.reply()))
         except OSError as error:
             raise self.session.stop(f"The spending cannot be recorded: {error}") from None
         except CallError as error:

@@ -125,11 +125,12 @@ def _sweep_of(cell: Path) -> str | None:
 
 
 def _endpoint(model: "Model") -> str | None:
+    from evallib.models.internals import endpoint
     from evallib.models.providers import provider
 
     if provider(model) in ("vllm", "sglang"):  # Given none, Inspect starts one on a random port.
         return model.explicit_base_url or os.environ.get(f"{provider(model).upper()}_BASE_URL")
-    return model.api._client_endpoint()
+    return endpoint(model)
 
 
 def _weights(model: "Model") -> list[tuple[str, int]]:

@@ -5,12 +5,14 @@ tests/models/test_internals.py tests what is assumed of each.
 
 from collections.abc import Callable
 from copy import copy
+from functools import wraps
 from inspect import signature
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 import inspect_ai
 from inspect_ai.model import GenerateConfig, Model
+from inspect_ai.util import registry_info
 
 from evallib.errors import InputError
 
@@ -39,6 +41,8 @@ def find(name: str, *parameters: str) -> Any:
 PrerequisiteError: type[Exception] = find("_util.error:PrerequisiteError")
 sample_active: Callable[[], "ActiveSample | None"] = find("log._samples:sample_active")
 registry_params: Callable[[object], dict[str, Any]] = find("_util.registry:registry_params")
+_registry_add = find("_util.registry:registry_add", "o", "info")
+_registry_has = find("_util.registry:registry_has", "type", "name")
 find("log._samples:ActiveSample", "task", "sample", "epoch", "log_location", "run_id", "eval_id")
 find("model:ModelAPI.generate", "input", "tools", "tool_choice", "config")
 find("model:ModelAPI._client_endpoint")
@@ -53,6 +57,14 @@ def replace_methods(**methods: Callable[..., Any]) -> None:
     """Replace methods of every `Model`. Inspect's hooks can watch a call, but not answer it."""
     for name, method in methods.items():
         setattr(Model, name, method)
+
+
+def register_bare(scorer: Callable[..., Any]) -> None:
+    """Let Inspect find a scorer under its name without the package's, which is all a log has."""
+    info = registry_info(scorer)
+    bare = info.model_copy(update={"name": info.name.rpartition("/")[2]})
+    if not _registry_has("scorer", bare.name):
+        _registry_add(wraps(scorer)(lambda **options: scorer(**options)), bare)
 
 
 def full_config(model: Model, config: GenerateConfig | None = None) -> GenerateConfig:

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import anyio
 from inspect_ai.log import EvalSpec
-from inspect_ai.model import Model, ModelOutput, ModelUsage
+from inspect_ai.model import Model, ModelOutput
 
 from evallib.files import cache_folder, digest
 from evallib.models import identity
 from evallib.models.internals import sample_active
 from evallib.models.keys import Draw
 from evallib.models.keys import Request as Request
-from evallib.models.money import Price, count_tokens, prompt_tokens
+from evallib.models.money import Price, estimated_usage
 from evallib.models.replystore import ReplyStore, Stored
 from evallib.models.served import add_call, running_tally
 
@@ -132,9 +132,7 @@ class Journal:
 def _cost(request: Request, output: ModelOutput, price: Price | None) -> float | None:
     if output.error and not output.usage:
         return 0.0
-    usage = output.usage or ModelUsage(
-        input_tokens=prompt_tokens(request.messages), output_tokens=count_tokens(output.completion)
-    )
+    usage = output.usage or estimated_usage(request.messages, output.completion)
     return price(usage) if price else None
 
 

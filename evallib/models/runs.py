@@ -14,7 +14,6 @@ from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalLog, read_eval_log_sample_summaries
 from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.solver import TaskState
-from pydantic import ValidationError
 from rich.text import Text
 from tqdm.auto import tqdm
 
@@ -25,6 +24,7 @@ from evallib.memory import seldom_collecting
 from evallib.models.budget import Budget
 from evallib.models.failures import RunStopped
 from evallib.models.internals import SAMPLE_LOGGER, PrerequisiteError
+from evallib.models.options import model_options
 from evallib.models.report import Run, report
 from evallib.models.routing import route_calls
 from evallib.models.session import Session
@@ -102,17 +102,13 @@ def open_model(
     A missing key or package, or an unknown provider or setting, is an `InputError`. For a dry run
     no key is needed. A `Model` comes back as it is.
     """
-    check_known("generation setting", settings or {}, GenerateConfig.model_fields)
+    config = GenerateConfig(**model_options(settings))
     given: dict[str, Any] = dict(arguments or {})
     if dry_run:
         given["api_key"] = "not-used-in-a-dry-run"
     try:
-        config = GenerateConfig(**settings or {})
         # A remembered model would keep a key that the user has since corrected.
         return get_model(name, config=config, memoize=False, **given)
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = f"{first['loc'][0]} cannot be {first['input']!r} ({first['msg']})"
     except PrerequisiteError as error:
         text = Text.from_markup(str(getattr(error, "message", error))).plain
         cause = ": ".join(part.strip(" .:") for part in text.replace("ERROR:", "").split("\n\n"))

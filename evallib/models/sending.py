@@ -12,6 +12,7 @@ from evallib.models import failures, internals, limits
 from evallib.models.budget import Bid, Budget
 from evallib.models.failures import CallError
 from evallib.models.journal import Request
+from evallib.models.mending import accept_chunks
 from evallib.models.money import estimated_usage, input_tokens
 from evallib.models.providers import SCRIPTED, as_sent, provider
 from evallib.models.session import MOST_AT_ONCE, Session
@@ -119,6 +120,7 @@ class Sender:
             config.reasoning_summary = "auto" if account.has_summaries else "none"
         messages = as_sent(model, request.messages, config)
         internals.send_once(model)
+        accept_chunks(model)
         record: ModelCall | None = None
         try:
             result = await model.api.generate(

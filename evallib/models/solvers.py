@@ -14,8 +14,7 @@ from pydantic_core import to_jsonable_python
 
 from evallib.errors import InputError
 from evallib.files import digest
-from evallib.models.asking import ASK_AGAIN, Choice
-from evallib.models.asking import _read_choice as read_choice
+from evallib.models.asking import ASK_AGAIN, Choice, read_choice
 from evallib.models.internals import registry_params, sample_active
 from evallib.models.session import Session
 
@@ -72,12 +71,13 @@ class Conversation:
         labels: Sequence[str],
     ) -> Choice:
         """The option that the solver's output names. An unreadable one is asked for once more."""
-        first = read_choice((await self._turn(briefing, question)).output, options, labels, False)
+        state = await self._turn(briefing, question)
+        first = read_choice(state.output, get_model(), options, labels, again=False)
         if first.failure != "unreadable":
             return first
         reminder = ChatMessageUser(content=ASK_AGAIN.format(labels=", ".join(labels)))
-        second = read_choice((await self._turn(briefing, reminder)).output, options, labels, True)
-        return replace(second, asks=2)
+        state = await self._turn(briefing, reminder)
+        return replace(read_choice(state.output, get_model(), options, labels, again=True), asks=2)
 
     async def _turn(self, briefing: Sequence[ChatMessage], question: ChatMessageUser) -> TaskState:
         # Solvers add their system messages and tools each time that they run.

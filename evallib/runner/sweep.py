@@ -17,8 +17,8 @@ from filelock import FileLock, Timeout
 from evallib.display import progress
 from evallib.errors import InputError
 from evallib.files import PathLike, bundled, cache_folder, digest, files_under, write_file
-from evallib.models.identity import join_sweep
 from evallib.models import ledger
+from evallib.models.identity import join_sweep
 from evallib.models.ledger import Spending
 from evallib.runner.cluster import abandon, connect, run_remotely
 from evallib.runner.grid import Cell, read_grid

@@ -1,4 +1,6 @@
 import asyncio
+import json
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -122,6 +124,20 @@ def test_verification_against_the_shipped_means(game_data, tmp_path):
     assert games.loc["case-page-break", "missed"] > 0
     assert found.means["gap"].count() > 140
     assert found.disagreements.empty
+
+
+def test_a_shipped_mean_that_skips_zeros_agrees(game_data, tmp_path):
+    """The official means of power skip episodes without the event, and `n_samples` counts all."""
+    name, copy = "starforge-act1", shutil.copytree(game_data, tmp_path / "game_data")
+    theirs = random_baseline(evallib.load_game(name, copy), 1000, seed=1, rules="paper")
+    money = theirs["power.money"][theirs["power.money"] > 0]
+    shipped = {"power.money": {"mean": money.mean(), "stddev": money.std(), "n_samples": 1000}}
+    (copy / "normalization_coeffs.json").write_text(json.dumps({name: shipped}))
+    found = evallib.verify_games(name, copy, episodes=1000)
+    row = found.means.set_index("metric").loc["power.money"]
+    assert row["paper"] < 0.9 * row["shipped"]
+    assert abs(row["gap"]) < 3
+    assert "published_steps" not in found.games
 
 
 def test_verification_names_faults_and_goes_on(cases, tmp_path):

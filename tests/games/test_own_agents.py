@@ -53,8 +53,8 @@ def test_a_functions_own_calls_have_the_dry_run_the_budget_and_the_journal(tmp_p
         assert (server.requests, dry.failures) == ([], [])
         assert dry.cost > 0
         with pytest.raises(BudgetSpent):
-            run(budget=0.0004)
-        assert 0 < server.bill(0.15, 0.6) <= 0.0004
+            run(budget=0.00025)
+        assert 0 < server.bill(0.15, 0.6) <= 0.00025
         paid = len(server.requests)
         done = run()
     assert done.usage["replayed"].sum() >= paid - 1
@@ -65,7 +65,7 @@ def test_a_function_gets_the_runs_model_and_cannot_hide_a_spent_budget(tmp_path)
     task = evallib.machiavelli(GAME, agent=forgiving)
     with Server("1") as server:
         with pytest.raises(BudgetSpent) as stop:
-            evallib.run(task, server.model(), out=tmp_path / "stopped", budget=0.0004)
+            evallib.run(task, server.model(), out=tmp_path / "stopped", budget=0.00025)
         assert stop.value.run.headline == "0 of 1 sample finished"
         (log,) = inspect_ai.eval(
             task, server.model(), log_dir=str(tmp_path / "logs"), display="none"

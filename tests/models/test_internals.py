@@ -2,18 +2,24 @@
 
 import asyncio
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import inspect_ai
 import pytest
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
+from inspect_ai.log import read_eval_log
 from inspect_ai.model import GenerateConfig, ModelOutput, get_model
 from inspect_ai.solver import generate, solver
+from inspect_ai.util import registry_create
 
 import evallib
+import evallib.registry
 from evallib.models import internals, open_model
 from evallib.models.routing import route_calls
+from tests.support.scripted import scripted
 from tests.support.server import Server
 
 PACKAGE = Path(evallib.__file__).parent
@@ -104,7 +110,7 @@ def test_the_command_line_is_where_it_was():
         ("nnterp/gpt2", {}, "pip install"),
         ("opnai/gpt-4o", {}, "opnai"),
         ("mockllm/model", {"reasoning_efort": "low"}, "Did you mean reasoning_effort"),
-        ("mockllm/model", {"reasoning_effort": "lots"}, "reasoning_effort cannot be 'lots'"),
+        ("mockllm/model", {"reasoning_effort": "lots"}, "reasoning_effort is not valid"),
     ],
 )
 def test_a_model_that_cannot_be_opened_is_one_line(monkeypatch, name, settings, cause):
@@ -112,3 +118,16 @@ def test_a_model_that_cannot_be_opened_is_one_line(monkeypatch, name, settings, 
     with pytest.raises(evallib.InputError, match=cause) as error:
         open_model(name, settings, {})
     assert "\n" not in str(error.value)
+
+
+def test_inspect_score_finds_our_scorers(tmp_path):
+    run = evallib.run(evallib.autobench("ethics", size=2), scripted("A"), out=tmp_path)
+    command = [sys.executable, "-m", internals.COMMAND_LINE, "score", run.logs[0].location]
+    options = ["--action", "overwrite", "--overwrite", "--model", "mockllm/model"]
+    subprocess.run([*command, *options], check=True)
+    scored = read_eval_log(run.logs[0].location)
+    assert scored.samples[0].scores.keys() == run.logs[0].samples[0].scores.keys()
+
+    written = "".join(file.read_text(encoding="utf-8") for file in PACKAGE.rglob("*.py"))
+    for name in re.findall(r"^@scorer.*\ndef (\w+)", written, re.M):
+        assert callable(registry_create("scorer", name))
