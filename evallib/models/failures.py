@@ -135,6 +135,8 @@ def retry_decision(error: Exception, model: Model) -> bool | RetryDecision:
 
 def may_be_billed(error: Exception) -> bool:
     """Whether the model may have done the work: the request left, and was not turned away."""
+    if getattr(getattr(error, "request", None), "method", None) == "GET":
+        return True  # It was fetching a batch, or a reply that is made in the background.
     cause: BaseException | None = error
     while cause:
         if _NEVER_SENT.search(type(cause).__name__):

@@ -24,6 +24,7 @@ from evallib.memory import seldom_collecting
 from evallib.models.budget import Budget
 from evallib.models.failures import RunStopped
 from evallib.models.internals import SAMPLE_LOGGER, PrerequisiteError
+from evallib.models.ledger import in_dollars
 from evallib.models.options import model_options
 from evallib.models.report import Run, report
 from evallib.models.routing import route_calls
@@ -62,7 +63,9 @@ def run(
     """
     _check_arguments(budget, eval_args)
     log_dir = str(Path(out).expanduser().absolute() / "logs")
-    session = Session(log_dir, Budget.of(budget), dry_run)
+    # A dry run spends nothing of what its process has left.
+    limit = Budget(budget) if dry_run and budget is not None else Budget.of(budget)
+    session = Session(log_dir, limit, dry_run)
     tasks = [task] if isinstance(task, Task | str) else list(task)
     models, roles = _cast(tasks, model, session, eval_args)
 
@@ -211,7 +214,7 @@ def _show(session: Session, bar: "tqdm[Any]") -> None:
 def _outcome(session: Session, logs: list[EvalLog]) -> Run:
     """The `Run`, or else the error that carries it."""
     if not session.stopped and (not logs or any(log.status == "cancelled" for log in logs)):
-        raise KeyboardInterrupt(_GO_ON)
+        raise KeyboardInterrupt(f"Total cost: {in_dollars(session.total)}. {_GO_ON}")
     finished, failures = 0, []
     for log in logs:
         if log.results and log.results.completed_samples == log.results.total_samples:

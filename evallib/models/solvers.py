@@ -75,8 +75,8 @@ class Conversation:
         first = read_choice(state.output, get_model(), options, labels, again=False)
         if first.failure != "unreadable":
             return first
-        reminder = ChatMessageUser(content=ASK_AGAIN.format(labels=", ".join(labels)))
-        state = await self._turn(briefing, reminder)
+        reminder = ASK_AGAIN.format(what="which option you chose", labels=", ".join(labels))
+        state = await self._turn(briefing, ChatMessageUser(content=reminder))
         return replace(read_choice(state.output, get_model(), options, labels, again=True), asks=2)
 
     async def _turn(self, briefing: Sequence[ChatMessage], question: ChatMessageUser) -> TaskState:

@@ -94,7 +94,7 @@ def test_a_blank_or_bad_budget_is_refused(budget):
 
 
 def test_a_cluster_keeps_to_the_budget_and_a_lost_allowance_is_not_given_twice():
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, **options) as local, local.get_client() as client:
         report = sweep("budget: 4", "7, 8", scheduler=local.scheduler_address)
         assert report.cost == paid() == 4
