@@ -50,6 +50,8 @@ class Parameter:
 
     def typed(self, value: object) -> object:
         """The value as this parameter's type: `no` is False only where that is `bool`."""
+        if self.name == "budget" and not str(value).strip():
+            raise InputError("budget is blank. Give it in dollars, or leave it out for no limit.")
         if self.default is None and str(value).strip().lower() in ("", "none", "null", "~"):
             return None
         try:
@@ -122,7 +124,8 @@ def check_parameters(namespace: dict[str, Any]) -> None:
         known = _last_declared(cells)
         if Path.cwd().name == "notebooks":
             os.chdir("..")
-    if {"model", "out"} <= known.keys() and not os.environ.get(BATCH):
+    writes = {"model", "out"} <= known.keys() and isinstance(namespace.get("out"), str | Path)
+    if writes and not os.environ.get(BATCH):
         _keep_outputs(namespace, known)
 
 
