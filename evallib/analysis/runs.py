@@ -64,10 +64,13 @@ def join_logs(logs: Iterable[LogFile]) -> list[RunLog]:
     groups = _grouped(logs)
     runs = [_joined(group) for group in groups]
     labels = labels_for([_candidate(group, run) for group, run in zip(groups, runs, strict=True)])
+    # The logs of one command count as begun together, or the clock's tick would decide their order.
+    every = sorted((log for group in groups for log in group.logs), key=lambda log: log.time)
+    began = {log.spec["run_id"]: log.time[0] for log in reversed(every)}
     order = {}
     for group, run, label in zip(groups, runs, labels, strict=True):
         run.label = label
-        order[id(run)] = group.logs[0].time[0], _natural(label), run.benchmark
+        order[id(run)] = began[group.logs[0].spec["run_id"]], _natural(label), run.benchmark
     return sorted(runs, key=lambda run: order[id(run)])
 
 

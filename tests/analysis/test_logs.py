@@ -73,16 +73,19 @@ def test_a_result_that_a_later_log_replaces_is_named(tmp_path):
 
 
 def test_runs_come_by_source_then_by_age_then_in_natural_order(tmp_path):
-    def write(folder, name, day):
+    def write(folder, name, day, command=None):
         path = write_log(tmp_path / folder, TWO, model=f"mockllm/{name}", log_format="json")
         log = json.loads(path.read_text())
         log["eval"]["created"] = f"2026-01-0{day}T00:00:00+00:00"
+        log["eval"]["run_id"] = command or log["eval"]["run_id"]
         path.write_text(json.dumps(log))
 
     for log in [("x", "step-1000", 1), ("x", "step-200", 1), ("x", "a", 2), ("y", "b", 3)]:
         write(*log)
     write("x", "step-200", 4)
-    expected = ["b", "step-200", "step-1000", "a"]
+    write("x", "d", 5, command="one")
+    write("x", "c", 6, command="one")
+    expected = ["b", "step-200", "step-1000", "a", "c", "d"]
     for first in (tmp_path / "y", read_runs(tmp_path / "y")):
         assert [run.label for run in read_runs([first, tmp_path / "x"])] == expected
 
