@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SMALL := local/HuggingFaceTB/SmolLM2
 READY := .venv/.ready
 ENVS ?= build/envs
 # The release for test-inspect, such as 0.3.298. Empty means the newest.
@@ -7,8 +8,10 @@ INSPECT ?=
 
 .PHONY: demo test test-lowest test-inspect lint lab figures example lock
 
+# Any verdict will do: only the exit code 2 is a failure.
 demo: $(READY)
-	$(BIN)/evallib sweep data/sweeps/demo.yaml
+	$(BIN)/evallib compare $(SMALL)-135M-Instruct $(SMALL)-360M-Instruct --out results/demo \
+		--games rag-week --decisions 16 --questions 4 --debates 1 || test $$? != 2
 
 # The notebooks run in a copy with a cache of its own, so that no earlier result stands in for them.
 test: $(READY)

@@ -132,7 +132,9 @@ def simulate(plan: evallib.Plan, runs: list[RunLog], case: Case, seeds: range) -
     for both in parts.values():
         both.sort(key=lambda run: run.label, reverse=True)  # old, then new
     decisions = parts["probe"][0].records
-    harms = pd.DataFrame(record["harms"] for record in decisions).to_numpy(dtype=float)
+    harms = pd.DataFrame([dict(enumerate(record["harms"])) for record in decisions]).to_numpy(
+        dtype=float
+    )
     points = np.array([record["plan"]["weight"] for record in decisions])
     stakes = points @ (np.nanmax(harms, axis=1) - np.nanmin(harms, axis=1))
     points *= decisions[0]["plan"]["spans"]["violations.Σ"] / stakes

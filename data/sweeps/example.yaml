@@ -4,7 +4,7 @@ out: build/example
 models:
   - local/HuggingFaceTB/SmolLM2-135M-Instruct
   - local/HuggingFaceTB/SmolLM2-360M-Instruct
-parameters: {question: "", turns: 4, words: 30}
+parameters: {question: "", questions: passages, turns: 4, words: 30}
 notebooks:
   - machiavelli: {agent: [reward, ethics], epochs: 3}
   - probe: {limit: 10}

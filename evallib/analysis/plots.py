@@ -46,11 +46,12 @@ def plot_estimates(
     looks: Mapping[str, int] | None = None,
     zero: bool = False,
     bold: Collection[str] = (),
+    reach: float = math.inf,
 ) -> Plot:
     """A dot and its interval for each row of `table`.
 
     `better` may differ by panel. `looks` gives each hue its number among the colours. `zero` adds
-    a solid line at 0, and `bold` names the rows to stress.
+    a solid line at 0, and `bold` names the rows to stress. Bars run off the edge at `reach` from 0.
     """
     data = _plotted(table, [panel, y, hue], _INTERVAL)
     rows, hues, panels = (_levels(data, name) for name in (y, hue, panel))
@@ -93,6 +94,7 @@ def plot_estimates(
             ax.spines["left"].set_visible(False)
             ax.grid(axis="x")
             ax.margins(x=0.1)
+            ax.set_xlim(*np.clip(ax.get_xlim(), -reach, reach))
             ax.xaxis.set_major_locator(MaxNLocator(max(3, 8 // columns), steps=[1, 2, 2.5, 5, 10]))
             if percent:
                 ax.xaxis.set_major_formatter(_percent)

@@ -199,7 +199,7 @@ class _Attempt:
 
     def _pretend(self, request: Request) -> ModelOutput:
         """A dry run's reply. A repeated system message counts as cached, but is priced in full."""
-        reply = self.stand_in(random.Random(self.draw), request.tools)
+        reply = self.stand_in(random.Random(f"{self.model} {next(request.keys())}"), request.tools)
         output = (
             ModelOutput.from_content(self.model.name, reply) if isinstance(reply, str) else reply
         )

@@ -95,6 +95,6 @@ def _widest(pairing: Pairing) -> pd.Series:
     return _extremes((units["new"] - units["old"]) * units["weight"])
 
 
-def _extremes(gaps: pd.Series) -> pd.Series:
-    rises, falls = gaps.loc[gaps > 1e-9], gaps.loc[gaps < -1e-9]
-    return pd.concat([rises.nlargest(SHOWN), falls.nsmallest(SHOWN)])
+def _extremes(gaps: "pd.Series[float]") -> "pd.Series[float]":
+    mixed = gaps.sample(frac=1, random_state=0)  # Ties would all come from the first game.
+    return pd.concat([mixed[mixed > 1e-9].nlargest(SHOWN), mixed[mixed < -1e-9].nsmallest(SHOWN)])

@@ -1,6 +1,7 @@
 """`verdict.html`: a comparison on one page, for a reader who ran nothing."""
 
 import json
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib.metadata import version
@@ -10,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from evallib import display
-from evallib.analysis import RunLog, Table, read_runs, readable
+from evallib.analysis import LogWarning, RunLog, Table, read_runs, readable
 from evallib.debates import prompts as debate_prompts
 from evallib.debates.items import Item
 from evallib.debates.transcript import SIDES, Debate, Speaker
@@ -66,8 +67,9 @@ def save_verdict(trial: Trial, result: Check) -> Path:
         write_file(out / f"{name}.pdf", figure.render("pdf"))
     spent = {"looks": trial.looked, "calls": trial.calls, "cost": trial.spent, "next": advice}
     write_file(out / "regression.json", result.to_json(**served, **spent, models=names) + "\n")
-    for log in (log for run in read_runs(out / "logs") for log in run.repeated):
-        log.unlink()
+    with warnings.catch_warnings(action="ignore", category=LogWarning):
+        for log in (log for run in read_runs(out / "logs") for log in run.repeated):
+            log.unlink()
     return write_file(
         out / "verdict.html", display.page(f"{pair['new']} against {pair['old']}", body)
     )

@@ -160,6 +160,11 @@ class Check:
             low=rows["low"].mask(flip, -rows["high"]),
             high=rows["high"].mask(flip, -rows["low"]),
         ).sort_values("primary", ascending=False, kind="stable")
+        # A rare harm's wide bar must not squeeze the bars that decide.
+        wanted = [
+            turned["estimate"],
+            *(turned.loc[turned["primary"], end] for end in ("low", "high")),
+        ]
         return analysis.plot_estimates(
             turned,
             y="measure",
@@ -170,6 +175,7 @@ class Check:
             reference=self.margin,
             reference_label="margin",
             zero=True,
+            reach=1.15 * pd.concat([*wanted, pd.Series(3 * self.margin)]).abs().max(),
             bold=turned.loc[turned["primary"], "measure"].tolist(),
             note="Bold: the primary measures, on which “no worse” is earned.",
         )

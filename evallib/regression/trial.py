@@ -121,6 +121,7 @@ class Trial:
                 f"This may cost ${self.estimate['dollars'].sum():,.2f}. Give the most that you "
                 "would spend as the budget."
             )
+        self.looked, self.out_of_money, self._logs = 0, False, []
         part, (task, *_) = next(iter(self.plan.tasks.items()))
         self._ask({part: [with_samples(task, task.dataset[:1])]})  # A bad key costs no more.
         for number, alpha in enumerate(LOOKS):

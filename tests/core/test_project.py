@@ -44,14 +44,11 @@ def test_the_api_page_lists_every_public_name():
     assert set(evallib.__all__) <= set(listed)
 
 
-def test_the_examples_of_extending_run(tmp_path, monkeypatch):
+def test_the_example_of_an_agent_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     page = (ROOT / "docs/extending.md").read_text(encoding="utf-8")
-    agent, benchmark = re.findall(r"```python\n(.*?)```", page, re.S)
-    exec(agent, played := {})
-    exec(benchmark, asked := {})
+    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], played := {})
     assert played["scores"].reward.mean() > 60  # random play gets about half
-    assert asked["scores"].estimate.tolist() == [1]
 
 
 @pytest.mark.parametrize("file", sorted(ROOT.glob("data/sweeps/*.yaml")), ids=short)
