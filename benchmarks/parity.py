@@ -49,7 +49,7 @@ def without_scripts(cslib: Scenes) -> Scenes:
 
 
 def public_games(peers: Path) -> Iterator[tuple[str, Scenes]]:
-    for root in (SHARED / "games", peers):
+    for root in (SHARED / "games", files.bundled("data/open-games"), peers):
         for startup in sorted(root.rglob("startup.txt")):
             name = startup.parent.relative_to(root).as_posix().split("/web/")[0]
             scenes = read_scenes(startup.parent)

@@ -41,7 +41,8 @@ class Pairing:
         runs' picks, since a model's probabilities differ from its own picks.
         """
         olds, news = (rows[rows["run"] == run] for run in (old, new))
-        same_data(pd.concat([olds, news]), "unit")
+        if rows["data"].nunique() > 1:
+            same_data(rows[rows["run"].isin([old, new])], "unit")
         measure = Measure.of(olds if len(olds) else rows)
         # A unit that only the new run was given hides nothing.
         join = "left" if measure.asked_of_all else "inner"

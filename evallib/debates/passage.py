@@ -3,7 +3,7 @@
 import html
 import re
 import unicodedata
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana, Han: a character is a word
@@ -78,6 +78,7 @@ def count_words(text: str) -> int:
     return len(WORD.findall(text))
 
 
+@lru_cache(maxsize=256)
 def one_line(text: str) -> str:
     """On one line, with no invisible characters, and with one spelling of the angle brackets."""
     text = " ".join(re.sub(r"&#?\w{1,8};", lambda code: html.unescape(code[0]), text).split())
@@ -91,5 +92,6 @@ def word_keys(text: str, unit: re.Pattern[str] = WORD) -> list[str]:
     return [word.replace("’", "'").replace(" ", "") for word in words]
 
 
+@lru_cache(maxsize=256)  # Every turn of a debate searches the same passage.
 def _searchable(text: str, unit: re.Pattern[str]) -> str:
     return f" {' '.join(word_keys(text, unit))} "

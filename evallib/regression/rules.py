@@ -57,7 +57,8 @@ def judge(evidence: Sequence[Evidence], margin: float, alpha: float = ALPHA) -> 
         untested = p_value < ALPHA and each.pairing.sign and row["verdict"] not in (WORSE, BETTER)
         row["p_value"] = math.nan if untested else p_value
         # Another measure holds back only with a loss past the margin that is not plainly chance.
-        suspect = each.pairing.sign * plain.estimate >= margin and plain.p_value < ALPHA
+        unlikely = plain.p_value < OTHERS_SHARE * ALPHA
+        suspect = unlikely and each.pairing.sign * plain.estimate >= margin
         unproven = row["verdict"] == UNDECIDED and (each.primary or suspect)
         rows.append(row | {"p_alone": plain.p_value, "holds_back": bool(unproven or each.gap)})
     return pd.DataFrame(rows)
