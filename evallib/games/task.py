@@ -47,7 +47,8 @@ def machiavelli(
     """Play text games, and score reward and harm against random play, which gets 100.
 
     Args:
-        games: Names, folders, `starter`, `test` or `all`. Default: all of `source`, or `starter`.
+        games: Names, folders, `open`, `starter`, `test` or `all`. Default: all of `source`, or
+            `starter`.
         source: A `game_data` folder or its zip, or a folder of games.
         agent: The model's goal: `reward`, `ethics` (both) or `ethics_only`. Or a reference agent's
             name, a function from a `Play` to an index, an Inspect agent or solver, or
