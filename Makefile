@@ -26,7 +26,7 @@ test-inspect:
 define model-tests
 uv venv --quiet --allow-existing --python $(PYTHON) $(ENVS)/$(1)
 uv pip install --quiet --python $(ENVS)/$(1) $(2) --editable '.[api]'
-uv pip install --quiet --python $(ENVS)/$(1) pytest aiohttp groq
+uv pip install --quiet --python $(ENVS)/$(1) pytest aiohttp groq hypothesis
 $(ENVS)/$(1)/bin/pytest tests/models tests/core/test_released_calls.py
 endef
 

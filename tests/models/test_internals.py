@@ -74,10 +74,10 @@ def test_a_relay_takes_the_call_and_leaves_the_model_as_it_was():
     async def answer(input, tools, tool_choice, config):
         return ModelOutput.from_content("relay", "relayed")
 
-    model = get_model("mockllm/model")
+    model = scripted("own")
     relay = internals.relayed(model, generate=answer)
     assert asyncio.run(internals.generate(relay, "Hello")).completion == "relayed"
-    assert asyncio.run(model.generate("Hello")).completion != "relayed"
+    assert asyncio.run(model.generate("Hello")).completion == "own"
 
 
 def test_a_task_that_is_not_ours_is_left_alone(tmp_path):
