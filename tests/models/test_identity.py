@@ -43,7 +43,7 @@ def test_settings_that_change_replies_make_runs_and_others_do_not(server, tmp_pa
     long = "You are a careful assistant who always " + "really " * 5
     for settings in [
         {},
-        {"max_transient_retries": 1},
+        {name: 1 for name in GenerateConfig.model_fields if name.endswith("_retries")},
         {"temperature": 0.5},
         {"reasoning_effort": "high"},
         {"system_message": long + "agrees."},
