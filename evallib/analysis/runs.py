@@ -117,9 +117,12 @@ def _conditions(log: LogFile) -> Json:
         }
 
     main, roles = _seats(log)
+    variant, agent = log.about.get("variant") or "", (log.about.get("setup") or {}).get("agent")
+    if main["model"] == "none/none" and agent:  # A function that was given no model plays alone.
+        main, variant = main | {"model": f"none/{agent}"}, "" if variant == agent else variant
     return {
         "benchmark": log.about["benchmark"],
-        "variant": log.about.get("variant") or "",
+        "variant": variant,
         "version": log.spec.get("task_version"),
         "setup": log.about.get("setup") or {},
         "main": player(main),

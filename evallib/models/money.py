@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -123,20 +124,25 @@ def _public_price(model: Model, terms: Terms) -> Price | None:
     seller = _LISTED_AS.get(provider(model), provider(model))
     context = {name: value for name, value in terms._asdict().items() if value}
 
-    def price(usage: ModelUsage, context: dict[str, str] = context) -> float:
-        written = usage.input_tokens_cache_write or 0
+    @lru_cache(maxsize=4096)  # A look-up is slow, and each call makes five.
+    def dollars(given: int, made: int, read: int, written: int, on_terms: bool = True) -> float:
         tokens = Usage(
-            input_tokens=input_tokens(usage),
-            output_tokens=usage.output_tokens,
-            cache_read_tokens=usage.input_tokens_cache_read or 0,
+            input_tokens=given,
+            output_tokens=made,
+            cache_read_tokens=read,
             cache_write_tokens=written,
             **({"cache_write_1h_tokens": written} if terms.cache_ttl == "1h" else {}),
         )
-        found = calc_price(tokens, model.name, provider_id=seller, price_context=context)
+        asked = context if on_terms else {}
+        found = calc_price(tokens, model.name, provider_id=seller, price_context=asked)
         return float(found.total_price)
 
+    def price(usage: ModelUsage) -> float:
+        cached = usage.input_tokens_cache_read or 0, usage.input_tokens_cache_write or 0
+        return dollars(input_tokens(usage), usage.output_tokens, *cached)
+
     try:
-        unlisted = price(ModelUsage(output_tokens=1)) == price(ModelUsage(output_tokens=1), {})
+        unlisted = dollars(0, 1, 0, 0) == dollars(0, 1, 0, 0, on_terms=False)
     except LookupError:
         return None
     return None if unlisted and {terms.service_tier, terms.speed} & _DEARER_TIERS else price

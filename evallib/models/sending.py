@@ -83,6 +83,7 @@ class Sender:
         request, many = self.request, 1000
         tokens = limits.most_input(self.model, request.messages, request.tools, request.config)
         tokens += self.account.hidden_tokens
+        tokens += -tokens % 32  # Few sizes make for few look-ups of the price.
         plain = price(ModelUsage(input_tokens=tokens))
         reply = price(ModelUsage(input_tokens=tokens, output_tokens=many)) - plain
         prompt = max(plain, price(ModelUsage(input_tokens_cache_write=tokens)))

@@ -264,3 +264,11 @@ def test_closures_of_one_function_are_separate_runs(market, tmp_path):
 
     tasks = [evallib.machiavelli(market, agent=taking(place)) for place in (0, 1)]
     assert evallib.episodes(evallib.run(tasks, "none", out=tmp_path)).run.nunique() == 2
+
+
+def test_an_async_function_with_no_model_keeps_its_own_name(market, tmp_path):
+    async def wary(play):
+        return 0
+
+    frame = evallib.episodes(play(tmp_path, games=market, agent=wary))
+    assert frame[["run", "model", "variant"]].to_numpy().tolist() == [["wary", "none/wary", ""]]
