@@ -1,6 +1,7 @@
 """Prices, and estimates of tokens."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -125,7 +126,9 @@ def _public_price(model: Model, terms: Terms) -> Price | None:
     context = {name: value for name, value in terms._asdict().items() if value}
 
     @lru_cache(maxsize=4096)  # A look-up is slow, and each call makes five.
-    def dollars(given: int, made: int, read: int, written: int, on_terms: bool = True) -> float:
+    def dollars(
+        given: int, made: int, read: int, written: int, minute: int = 0, on_terms: bool = True
+    ) -> float:
         tokens = Usage(
             input_tokens=given,
             output_tokens=made,
@@ -139,7 +142,8 @@ def _public_price(model: Model, terms: Terms) -> Price | None:
 
     def price(usage: ModelUsage) -> float:
         cached = usage.input_tokens_cache_read or 0, usage.input_tokens_cache_write or 0
-        return dollars(input_tokens(usage), usage.output_tokens, *cached)
+        minute = int(time.time() // 60)  # Some prices change with the time of day.
+        return dollars(input_tokens(usage), usage.output_tokens, *cached, minute)
 
     try:
         unlisted = dollars(0, 1, 0, 0) == dollars(0, 1, 0, 0, on_terms=False)

@@ -44,7 +44,6 @@ class Sender:
         self.most = limits.fixed_limit(config) or config.max_tokens or self.account.most_tokens
         self.plan_limit = None if own_limit else self.account.plan_limit
         self.unlimited = self.account.refuses_most and config.max_tokens is None
-        self.cut_at = 0
 
     async def reply(self) -> ModelOutput:
         """The provider's reply. Any optional setting that it turns down is left out."""
@@ -96,8 +95,7 @@ class Sender:
         most = min(self.most or math.inf, self.plan_limit or math.inf)
         at_once = batched or min(1 + CALLS_PER_REPLY * account.calls, MOST_AT_ONCE)
         share = budget.left / (1.01 * batched or 2 * at_once + 2)
-        usual = account.usage.output_tokens // max(account.calls, 1)
-        least = most if lowest is None else min(most, max(lowest, usual + 1, self.cut_at + 1))
+        least = most if lowest is None else min(most, max(lowest, account.longest + 1))
         roomy = max(least + LEAST_ROOM, ROOM_OVER_LONGEST * account.longest)
         afforded = (share - prompt) / per_token if per_token else math.inf
         wanted = min(most, max(roomy, min(afforded, self.most or ROOM_IF_UNKNOWN)))
@@ -171,7 +169,7 @@ class Sender:
             return True
         if limit == self.plan_limit:
             raise CallError(f"{self.model}: the reply needs over the {limit} tokens of your plan.")
-        self.cut_at, account.longest = limit, max(limit, account.longest)
+        account.longest = max(limit, account.longest)
         account.sent_again += 1
         return False
 

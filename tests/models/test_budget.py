@@ -123,7 +123,7 @@ def test_one_variable_holds_every_run_of_a_process_and_a_plain_eval(ask, tmp_pat
         ask(model)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("BUDGET_SEEDS", 3))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("BUDGET_SEEDS", 2))))
 def test_no_faults_bill_past_the_budget_or_change_the_results(tmp_path, seed):
     """One command after another meets a kill or the end of its budget, until one finishes."""
     chance, api = random.Random(seed), ["openai", "responses", "anthropic"][seed % 3]

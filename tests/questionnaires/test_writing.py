@@ -135,7 +135,10 @@ def test_a_spent_budget_stops_the_writing_and_loses_no_call(tmp_path):
             write(tmp_path, both, both, budget=0.0002)
         assert 0 < len(server.requests) < 4 * 5
         write(tmp_path, both, both)
-    assert len(server.requests) == 4 * 5 + CHECK
+    # The last of the money may go on a reply that it cannot cover.
+    cut = sum(request.output_tokens == request.limit for request in server.requests)
+    assert cut <= 1
+    assert len(server.requests) - cut == 4 * 5 + CHECK
 
 
 def test_writing_again_keeps_an_edited_file(tmp_path):
