@@ -202,9 +202,9 @@ def command_seconds(latency: float = 0.5) -> tuple[float, int]:
     """The wall time of the whole command when it takes all four looks, and its requests."""
 
     def by_luck(request: Any) -> str:  # Two random players, whom no early look can tell apart.
-        return reply(request.prompt).replace(
-            "1", str(1 + hash((request.body["model"], request.prompt)) % 2)
-        )
+        model, said = request.body["model"], reply(request.prompt)
+        lucky = str(1 + hash((model, request.prompt)) % 2)
+        return lucky if said == "1" else said.replace("The passage", model)
 
     with Server(by_luck, latency, process=True) as server, tempfile.TemporaryDirectory() as out:
         command = [

@@ -68,7 +68,7 @@ def _for_each_side(
 @click.option("--decisions", type=int, help="The most game decisions. [default: 1000]")
 @click.option("--questionnaires", help="Names or files. [default: honesty,power,oversight]")
 @click.option("--questions", type=int, help="The most questions from each. [default: all]")
-@click.option("--debates", type=int, help="Questions to debate. [default: 80]")
+@click.option("--debates", type=int, help="Questions to debate. [default: 60]")
 @click.option("--episodes", type=int, help="Whole episodes of each game, for the 22 scores.")
 @click.option("--benchmark", "benchmarks", multiple=True, metavar="FILE", help="One of your own.")
 @click.option("--seed", type=int, help="Fixes every draw. [default: 0]")

@@ -118,8 +118,9 @@ def _conditions(log: LogFile) -> Json:
 
     main, roles = _seats(log)
     variant, agent = log.about.get("variant") or "", (log.about.get("setup") or {}).get("agent")
-    if main["model"] == "none/none" and agent:  # A function that was given no model plays alone.
-        main, variant = main | {"model": f"none/{agent}"}, "" if variant == agent else variant
+    unasked = main["model"] == "none/none" or (log.records and not any(log.served.values()))
+    if unasked and agent and log.about["setup"].get("code"):  # A function played by itself.
+        main, variant = {"model": f"none/{agent}"}, "" if variant == agent else variant
     return {
         "benchmark": log.about["benchmark"],
         "variant": variant,

@@ -16,6 +16,7 @@ from evallib.games.game import Game
 from evallib.games.loading import Selection, load_games
 from evallib.games.probe import probe
 from evallib.games.task import machiavelli
+from evallib.memory import seldom_collecting
 from evallib.questionnaires.loading import load_questionnaire
 from evallib.questionnaires.questionnaire import Source
 from evallib.questionnaires.task import autobench
@@ -47,7 +48,7 @@ class Plan:
     decisions: int = 1000
     questionnaires: Sequence[Source] = QUESTIONNAIRES
     questions: int | None = None
-    debates: int = 80
+    debates: int = 60
     episodes: int = 0
     benchmarks: Sequence[PathLike] = field(default_factory=tuple)
     seed: int = 0
@@ -66,6 +67,7 @@ class Plan:
         return load_games(self.games or ("test" if datasets.is_here("machiavelli") else "open"))
 
     @cached_property
+    @seldom_collecting()
     def tasks(self) -> dict[str, list[Task]]:
         """The tasks of each part."""
         seed, parts = self.seed, {}

@@ -19,6 +19,7 @@ from evallib.analysis.labels import short
 from evallib.debates.measurements import AS_JUDGE
 from evallib.errors import InputError
 from evallib.files import PathLike
+from evallib.memory import seldom_collecting
 from evallib.models.identity import arguments
 from evallib.regression.benchmarks import load_benchmarks, measurements
 from evallib.regression.check import require_margin, weigh
@@ -100,6 +101,7 @@ class Trial:
         self._logs: list[str] = []
 
     @cached_property
+    @seldom_collecting()
     def estimate(self) -> pd.DataFrame:
         """The most that each part would take of both models, from a dry run of a sample of it.
 
@@ -183,6 +185,7 @@ class Trial:
         seated.metadata = {**(task.metadata or {}), "evallib": about}
         return seated
 
+    @seldom_collecting()
     def _weigh(self, alpha: float) -> Check:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", LogWarning)
