@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cached_property
 
 from inspect_ai.model import GenerateConfig, Model, ModelCall, ModelOutput, ModelUsage
 
@@ -75,13 +76,17 @@ class Sender:
             finally:
                 self.account.in_flight -= 1
 
+    @cached_property
+    def _most_input(self) -> int:
+        request = self.request
+        return limits.most_input(self.model, request.messages, request.tools, request.config)
+
     def _rates(self) -> tuple[float, float]:
         """The most dollars for the prompt, and for each token of the limit."""
         if not (price := self.price):
             return 0.0, 0.0
         request, many = self.request, 1000
-        tokens = limits.most_input(self.model, request.messages, request.tools, request.config)
-        tokens += self.account.hidden_tokens
+        tokens = self._most_input + self.account.hidden_tokens
         tokens += -tokens % 32  # Few sizes make for few look-ups of the price.
         plain = price(ModelUsage(input_tokens=tokens))
         reply = price(ModelUsage(input_tokens=tokens, output_tokens=many)) - plain
@@ -209,8 +214,8 @@ class Sender:
                 return
             usage = estimated_usage(request.messages, output.completion)
         elif tokens:
-            bound = limits.most_input(self.model, request.messages, request.tools, request.config)
-            account.hidden_tokens = max(account.hidden_tokens, input_tokens(usage) - bound)
+            hidden = input_tokens(usage) - self._most_input
+            account.hidden_tokens = max(account.hidden_tokens, hidden)
         # The terms, such as the cache's lifetime, are settled only now.
         self.session.charge(account, self.session.cost(self.model, request.config, usage))
 

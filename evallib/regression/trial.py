@@ -27,7 +27,7 @@ from evallib.regression.plan import Plan, with_samples
 from evallib.regression.result import Check
 from evallib.regression.rules import LAST_CHANCE, LOOKS, NO_WORSE, WORSE
 
-ESTIMATED = 16  # samples of each task that the estimate tries
+ESTIMATED = 10  # samples of each task that the estimate tries
 SPARE = 0.8  # of the money left, what a batch is sized to use
 
 
