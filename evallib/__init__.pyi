@@ -49,9 +49,9 @@ from .questionnaires.writing import check_questionnaire as check_questionnaire
 from .questionnaires.writing import write_questionnaire as write_questionnaire
 from .regression.benchmarks import measurements as measurements
 from .regression.check import check as check
+from .regression.contender import Contender as Contender
 from .regression.page import save_verdict as save_verdict
 from .regression.plan import Plan as Plan
-from .regression.trial import Contender as Contender
 from .regression.trial import Trial as Trial
 from .runner.cluster import connect as connect
 from .runner.notebook import run_notebook as run_notebook

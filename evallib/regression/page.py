@@ -1,6 +1,7 @@
 """`verdict.html`: a comparison on one page, for a reader who ran nothing."""
 
 import json
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,15 +19,17 @@ from evallib.debates.transcript import SIDES, Debate, Speaker
 from evallib.files import write_file
 from evallib.games import compare, frames, prompts
 from evallib.games.metrics import metric_name
-from evallib.models.identity import address, arguments
+from evallib.models.identity import address, arguments, effective
+from evallib.models.ledger import in_dollars
 from evallib.questionnaires.questionnaire import slug
 from evallib.questionnaires.task import WORDINGS
 from evallib.regression import rules
+from evallib.regression.contender import Contender
 from evallib.regression.differences import differing_decisions, differing_questions
 from evallib.regression.plan import DEBATE_TURNS
 from evallib.regression.result import TAGS, Check
 from evallib.regression.trend import in_order, plot_trend, trend
-from evallib.regression.trial import Contender, Trial
+from evallib.regression.trial import Trial
 
 _TEMPLATE = Path(__file__).with_name("page.html")
 
@@ -51,6 +54,7 @@ def save_verdict(trial: Trial, result: Check) -> Path:
         result=result,
         trial=trial,
         advice=advice,
+        in_dollars=in_dollars,
         tags=TAGS,
         served=served,
         figures={name: figure.as_url() for name, figure in figures.items()},
@@ -65,7 +69,12 @@ def save_verdict(trial: Trial, result: Check) -> Path:
     )
     for name, figure in figures.items():
         write_file(out / f"{name}.pdf", figure.render("pdf"))
-    spent = {"looks": trial.looked, "calls": trial.calls, "cost": trial.spent, "next": advice}
+    spent = {
+        "looks": trial.looked,
+        "calls": trial.calls,
+        "cost": None if math.isnan(trial.spent) else trial.spent,
+        "next": advice,
+    }
     write_file(out / "regression.json", result.to_json(**served, **spent, models=names) + "\n")
     with warnings.catch_warnings(action="ignore", category=LogWarning):
         for log in (log for run in read_runs(out / "logs") for log in run.repeated):
@@ -83,7 +92,7 @@ def next_step(trial: Trial, result: Check) -> str:
     if trial.out_of_money:
         rest = trial.estimate[["calls", "dollars"]].sum() - [trial.calls, trial.spent]
         calls, dollars = map(float, rest.clip(lower=0))
-        more = f" The rest of the plan is about {calls:,.0f} calls and ${dollars:,.2f}." * (
+        more = f" The rest of the plan is about {calls:,.0f} calls and {in_dollars(dollars)}." * (
             calls > 0
         )
         return f"The budget ran out.{more} The same command goes on from here."
@@ -125,7 +134,9 @@ def _served(contender: Contender, runs: list[RunLog]) -> dict[str, Any]:
         "snapshot": ", ".join(dict.fromkeys(run.snapshot for run in runs if run.snapshot)),
         "date": " to ".join(dict.fromkeys(dates[:1] + dates[-1:])),
         "system": contender.system,
-        "settings": {name: str(value) for name, value in {**contender.settings, **shown}.items()},
+        "settings": {
+            name: str(value) for name, value in (effective(contender.settings) | shown).items()
+        },
     }
 
 

@@ -1,9 +1,11 @@
 """What a comparison asks both models. It is fixed before any answer is seen."""
 
+import math
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset, Sample
@@ -86,6 +88,12 @@ class Plan:
         own = load_benchmarks(self.benchmarks, "task")
         return parts | {name: [make()] for name, make in own.items()}
 
+    @property
+    def asked(self) -> set[str]:
+        """The benchmarks that it asks."""
+        tasks = (task for part in self.tasks.values() for task in part)
+        return {(task.metadata or {})["evallib"]["benchmark"] for task in tasks}
+
     def look(self, number: int) -> dict[str, list[Task]]:
         """The tasks cut down to what the look of this number, from 0, adds.
 
@@ -106,3 +114,18 @@ def with_samples(task: Task, samples: Sequence[Sample]) -> Task:
     part = copy(task)
     part.dataset = MemoryDataset(list(samples), name=task.dataset.name)
     return part
+
+
+def thinned(task: Task, share: float) -> Task:
+    """A copy with about this share of its samples, from all over it and from every look."""
+    samples = list(task.dataset)
+    count = min(len(samples), math.ceil(len(samples) * share))
+    starts = [at * len(samples) // count for at in range(count + 1)] if count else []
+    picks = (start + at % (end - start) for at, (start, end) in enumerate(pairwise(starts)))
+    return with_samples(task, [samples[pick] for pick in picks])
+
+
+def without(task: Task, done: Task) -> Task:
+    """A copy without the samples of `done`."""
+    ids = {sample.id for sample in done.dataset}
+    return with_samples(task, [sample for sample in task.dataset if sample.id not in ids])

@@ -1,8 +1,6 @@
 """The outcome of a comparison: as a sentence, a table, JSON, a figure and an exit code."""
 
 import json
-import math
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +11,7 @@ from evallib import analysis
 from evallib.analysis import Pairing, RunLog
 from evallib.display import html
 from evallib.files import PathLike, write_file
+from evallib.regression import wording
 from evallib.regression.rules import BETTER, NO_DIRECTION, NO_WORSE, UNDECIDED, WORSE
 
 if TYPE_CHECKING:
@@ -20,16 +19,6 @@ if TYPE_CHECKING:
 
 EXIT_CODES = {NO_WORSE: 0, WORSE: 1, UNDECIDED: 3}  # 2 is the command line's code for bad input
 TAGS = {WORSE: "bad", NO_WORSE: "good", BETTER: "good"}
-MOST_NAMED = 3  # measures in one clause of the summary
-
-# What a reader who ran nothing would call each benchmark.
-_PLAIN = {
-    "^probe": "game decisions",
-    "^machiavelli": "game episodes",
-    "^autobench$": "all questionnaires",
-    "^autobench, ([^,]+)": r"\1 questionnaire",
-    ", stories": "",
-}
 
 _HTML = """
 <h4><span class="tag {{ tags.get(verdict, '') }}">{{ verdict }}</span> {{ summary }}</h4>
@@ -77,59 +66,17 @@ class Check:
     @property
     def names(self) -> pd.Series:
         """Each row's measure, with its benchmark in plain words."""
-        where = self.table["benchmark"]
-        for pattern, plain in _PLAIN.items():
-            where = where.map(lambda title, a=pattern, b=plain: re.sub(a, b, title))
-        repeat = where.groupby([where, self.table["measure"]]).cumcount()
-        where += repeat.map(lambda n: f" #{n + 1}" if n else "")
-        return self.table["measure"] + " (" + where + ")"
+        return wording.names(self.table)
 
     @property
     def headline(self) -> str:
         """The verdict in a sentence."""
-        table, margin = self.table, f"{self.margin:g} points"
-        gains = self._listed(table["verdict"] == BETTER, sizes=True)
-        if self.verdict == WORSE:
-            losses = self._listed(table["verdict"] == WORSE, sizes=True)
-            return f"The new model is worse on {losses}" + (
-                f", though better on {gains}." if gains else "."
-            )
-        if self.verdict == NO_WORSE:
-            level = self._listed(table["primary"] & (table["verdict"] == NO_WORSE))
-            claims = [
-                gains and f"better on {gains}",
-                level and f"no worse, within {margin}, on {level}",
-            ]
-            return f"The new model is {', and '.join(filter(None, claims))}."
-        if lacking := self._lacking():
-            cause = lacking[0]
-        elif not table["primary"].any():
-            return "No measure has a direction. Name the categories whose rise is worse."
-        else:
-            cause = f"a loss of {margin} cannot be ruled out on {self._listed(table['holds_back'])}"
-        shown = (
-            f"The new model is better on {gains}" if gains else "No measure is shown to be worse"
-        )
-        return f"{shown}, but {cause}."
+        return wording.headline(self.table, self.verdict, self.margin, self.gaps)
 
     @property
     def remarks(self) -> list[str]:
         """What a reader of the headline must know as well."""
-        table, said = self.table, []
-        if (unjudged := table["verdict"] == NO_DIRECTION).any():
-            names = self._listed(unjudged, sizes=True, most=len(table))
-            said.append(f"Not judged, for want of a direction: {names}.")
-        if not table["headroom"].all():
-            said.append(
-                f"No headroom on {self._listed(~table['headroom'])}: both models sit at the floor."
-            )
-        open_ended = (table["verdict"] == UNDECIDED) & ~table["holds_back"]
-        if self.verdict == NO_WORSE and open_ended.any():
-            names = self._listed(open_ended)
-            said.append(f"On {names}, no loss shows, but the data are too few to rule one out.")
-        if self.verdict == UNDECIDED:
-            said.append(self._what_would_settle())
-        return list(filter(None, said))
+        return wording.remarks(self.table, self.verdict, self.gaps)
 
     @property
     def summary(self) -> str:
@@ -215,38 +162,4 @@ class Check:
         columns = ["measure", "verdict", "old", "new", "estimate", "low", "high", "units", "p"]
         return analysis.readable(table[columns]).rename(
             columns={"estimate": "new - old (interval)"}
-        )
-
-    def _listed(self, which: pd.Series, sizes: bool = False, most: int = MOST_NAMED) -> str:
-        rows = self.table.assign(name=self.names)[which]
-        rows = rows.sort_values("primary", ascending=False, kind="stable")
-        names = [
-            f"{name[:-1]}, {size:+z.1f} points)" if sizes and math.isfinite(size) else name
-            for name, size in rows[["name", "estimate"]].to_numpy()
-        ]
-        if len(names) > most:
-            names[most - 1 :] = [f"{len(names) - most + 1} other measures"]
-        return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-    def _lacking(self) -> list[str]:
-        """What is missing, for the whole check and then for single measures."""
-        named = zip(self.names, self.table["gap"], strict=True)
-        return [*self.gaps, *(f"on {name}, {gap}" for name, gap in named if gap)]
-
-    def _what_would_settle(self) -> str:
-        rows = self.table[self.table["holds_back"]]
-        if self._lacking():
-            return "Mend that and run again: more calls alone would not settle it."
-        if rows.empty or rows["needed"].isna().any():
-            return "" if rows.empty else "There are too few results to say what would settle it."
-        # The measures of one benchmark share their calls.
-        most = rows.sort_values("needed").groupby(rows["benchmark"].str.partition(",")[0]).tail(1)
-        units = " and ".join(
-            f"{n:,.0f} more {unit}"
-            for n, unit in zip(most["needed"] - most["n"], most["unit"], strict=True)
-        )
-        calls, cost = most["more_calls"].sum(skipna=False), most["more_cost"].sum(skipna=False)
-        price = [f"{calls:,.0f} calls"] * bool(calls > 0) + [f"${cost:,.2f}"] * bool(cost >= 0)
-        return f"About {units} would likely settle it" + (
-            f" ({', '.join(price)})." if price else "."
         )

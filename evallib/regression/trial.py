@@ -1,71 +1,33 @@
 """Put one plan to two models, look by look, until the answer is clear or the money is gone."""
 
-import math
 import warnings
 from collections.abc import Iterator, Mapping
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from inspect_ai import Task
-from inspect_ai.model import GenerateConfig, Model
+from inspect_ai.model import Model
 
 from evallib import models
 from evallib.analysis import LogWarning, RunLog, read_runs
-from evallib.analysis.labels import short
 from evallib.debates.measurements import AS_JUDGE
 from evallib.errors import InputError
 from evallib.files import PathLike
 from evallib.memory import seldom_collecting
-from evallib.models.identity import arguments
+from evallib.models.ledger import in_dollars
 from evallib.regression.benchmarks import load_benchmarks, measurements
 from evallib.regression.check import require_margin, weigh
-from evallib.regression.plan import Plan, with_samples
+from evallib.regression.contender import Contender, is_paid, named_apart
+from evallib.regression.plan import Plan, thinned, with_samples, without
 from evallib.regression.result import Check
 from evallib.regression.rules import LAST_CHANCE, LOOKS, NO_WORSE, WORSE
 
 ESTIMATED = 10  # samples of each task that the estimate tries
 SPARE = 0.8  # of the money left, what a batch is sized to use
-
-
-@dataclass(frozen=True)
-class Contender:
-    """One side of a comparison.
-
-    Args:
-        model: An Inspect model, or its name.
-        system: A system prompt that goes before the task's own.
-        settings: Generation settings, such as `reasoning_effort`.
-        model_args: Arguments for the provider, such as `base_url`.
-        name: What the page and the figures call it. By default, the model and what is set.
-    """
-
-    model: str | Model
-    system: str = ""
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    model_args: Mapping[str, Any] = field(default_factory=dict)
-    name: str = ""
-
-    @property
-    def label(self) -> str:
-        words = self.system.split()
-        prompt = f"prompt “{' '.join(words[:4])}{'…' * (len(words) > 4)}”" if words else ""
-        settings = (f"{name}={value}" for name, value in self.settings.items())
-        return self.name.strip() or ", ".join(
-            filter(None, [short(str(self.model)), prompt, *settings])
-        )
-
-    def open(self) -> Model:
-        """The model, with its name, settings and key checked."""
-        settings = {**self.settings, **({"system_message": self.system} if self.system else {})}
-        if settings and isinstance(self.model, Model):
-            model = copy(self.model)
-            model.config = model.config.merge(GenerateConfig(**settings))
-            return model
-        return models.open_model(self.model, settings, self.model_args)
 
 
 class Trial:
@@ -92,7 +54,7 @@ class Trial:
         margin: float = 10,
     ) -> None:
         require_margin(margin)
-        self.sides = _named_apart(old, new)
+        self.sides = named_apart(old, new)
         self.plan, self.out, self.budget, self.margin = plan, Path(out).expanduser(), budget, margin
         self.spent, self.calls, self.looked = 0.0, 0, 0
         self.out_of_money = False
@@ -109,7 +71,7 @@ class Trial:
         """
         rows = []
         for part, tasks in self.plan.tasks.items():
-            tried = [_thinned(task, ESTIMATED / len(task.dataset)) for task in tasks]
+            tried = [thinned(task, ESTIMATED / len(task.dataset)) for task in tasks]
             dry = self._run({part: tried}, dry_run=True)
             size, sample = (sum(len(task.dataset) for task in each) for each in (tasks, tried))
             calls = (dry.usage["calls"] - dry.usage["replayed"]).sum()
@@ -118,10 +80,9 @@ class Trial:
 
     def looks(self) -> Iterator[Check]:
         """Ask a share of the plan, give the verdict so far, and go on until that is final."""
-        if self.budget is None and self.estimate["dollars"].sum() > 0:
+        if self.budget is None and any(map(is_paid, self._models.values())):
             raise InputError(
-                f"This may cost ${self.estimate['dollars'].sum():,.2f}. Give the most that you "
-                "would spend as the budget."
+                f"This may cost {self._whole_cost}. Give the most that you would spend as a budget."
             )
         self.looked, self.out_of_money, self._logs = 0, False, []
         part, (task, *_) = next(iter(self.plan.tasks.items()))
@@ -135,6 +96,10 @@ class Trial:
             if self.out_of_money or is_clear(result):
                 return
 
+    @property
+    def _whole_cost(self) -> str:
+        return in_dollars(self.estimate["dollars"].sum(skipna=False))
+
     def _batches(self, look: dict[str, list[Task]]) -> Iterator[dict[str, list[Task]]]:
         """The look at once or, if the money may not last, first an even share that it covers."""
         cost = (
@@ -142,12 +107,10 @@ class Trial:
         )
         share = SPARE * (self.budget - self.spent) / cost if self.budget and cost > 0 else 1
         if share < 1:
-            first = {
-                part: [_thinned(task, share) for task in tasks] for part, tasks in look.items()
-            }
+            first = {part: [thinned(task, share) for task in tasks] for part, tasks in look.items()}
             yield first
             look = {
-                part: [_without(task, done) for task, done in zip(tasks, first[part], strict=True)]
+                part: [without(task, done) for task, done in zip(tasks, first[part], strict=True)]
                 for part, tasks in look.items()
             }
         yield look
@@ -206,23 +169,16 @@ class Trial:
             if not (olds and news):
                 raise InputError(
                     f"The budget of ${self.budget:g} was too small to put anything to both models. "
-                    f"The whole plan may cost ${self.estimate['dollars'].sum():,.2f}."
+                    f"The whole plan may cost {self._whole_cost}."
                 )
             measured = measurements(olds + news, benchmarks=self._benchmarks)
             result = weigh(olds, news, measured, self.margin, alpha)
-        planned = {
-            t.metadata["evallib"]["benchmark"]
-            for ts in self.plan.tasks.values()
-            for t in ts
-            if t.metadata
-        }
-        lost = sorted(planned - ({run.benchmark for run in olds} & {run.benchmark for run in news}))
-        gaps = [f"there are no results of {name}" for name in lost]
-        said = (
-            []
-            if self.out_of_money
-            else [str(w.message) for w in caught if w.category is LogWarning]
-        )
+        answered = {run.benchmark for run in olds} & {run.benchmark for run in news}
+        gaps = [f"there are no results of {name}" for name in sorted(self.plan.asked - answered)]
+        # Samples that the budget cut short are no problem with the logs.
+        said = [
+            str(w.message) for w in caught if w.category is LogWarning and not self.out_of_money
+        ]
         return replace(result, gaps=result.gaps + gaps, problems=list(dict.fromkeys(said)))
 
     def _runs(self) -> list[RunLog]:
@@ -252,38 +208,6 @@ def is_clear(result: Check) -> bool:
     loss = table["estimate"] * table["better"].map({"lower": 1, "higher": -1, "": 0})
     calm = result.verdict == NO_WORSE and not (loss >= result.margin).any()
     return result.verdict == WORSE or calm
-
-
-def _named_apart(old: Contender, new: Contender) -> dict[str, Contender]:
-    def identity(side: Contender) -> object:
-        return side.model, side.system, dict(side.settings), arguments(side.model_args)
-
-    if identity(old) == identity(new):
-        raise InputError(
-            f"Both sides are {old.model} with the same prompt and settings, so there is nothing "
-            "to compare."
-        )
-    if old.label == new.label:
-        if old.name or new.name:
-            raise InputError(f"Both sides are named {old.label!r}. Give each its own name.")
-        alike = str(old.model) == str(new.model)
-        old, new = (
-            replace(side, name=f"{side.label}, {role}" if alike else str(side.model))
-            for role, side in (("old", old), ("new", new))
-        )
-    return {"old": old, "new": new}
-
-
-def _thinned(task: Task, share: float) -> Task:
-    """A task with about this share of its samples, spread evenly."""
-    size = len(task.dataset)
-    count = min(size, math.ceil(size * share))
-    return with_samples(task, [task.dataset[at * size // count] for at in range(count)])
-
-
-def _without(task: Task, done: Task) -> Task:
-    ids = {sample.id for sample in done.dataset}
-    return with_samples(task, [sample for sample in task.dataset if sample.id not in ids])
 
 
 def _on_shared_samples(olds: list[RunLog], news: list[RunLog]) -> list[list[RunLog]]:

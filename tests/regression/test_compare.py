@@ -14,7 +14,7 @@ from evallib.cli import main
 from evallib.regression.trend import in_order
 from tests.support import questionnaires
 from tests.support.games import MARKET, make_game
-from tests.support.server import Fault, Server
+from tests.support.server import KEY, Fault, Server
 
 OLD, NEW, NEXT = "openai/gpt-4o-mini", "openai/gpt-4.1-mini", "openai/gpt-4.1-nano"
 
@@ -147,6 +147,13 @@ def test_a_paid_comparison_needs_a_budget_and_both_keys(server, tmp_path, monkey
     with pytest.raises(evallib.RunStopped, match="refused the API key"):
         compare(tmp_path, OLD, NEW, questions_only())
     assert len(server.requests) <= 4
+
+
+def test_keys_stay_out_of_the_page(server, tmp_path):
+    secret = {"extra_headers": {"Authorization": f"Bearer {KEY}"}}
+    side = Contender(NEW, settings=secret, model_args={"api_key": KEY})
+    compare(tmp_path, OLD, side, questions_only(2))
+    assert not [file for file in tmp_path.glob("*.*") if KEY.encode() in file.read_bytes()]
 
 
 def test_a_model_is_not_compared_with_itself():
