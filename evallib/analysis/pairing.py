@@ -91,7 +91,7 @@ class Pairing:
         least, most = self.measure.bounds
         best = least if self.sign > 0 else most
         near = all(abs(mean - best) <= FLOOR * (most - least) for mean in self.means)
-        return bool(self.sign) and math.isfinite(most - least) and near
+        return bool(self.sign and self._mean.df) and math.isfinite(most - least) and near
 
     def difference(self, alpha: float = ALPHA) -> Estimate:
         """The mean difference, with a test and the interval that agrees with it at `alpha`."""

@@ -156,7 +156,10 @@ class Check:
             measure=self.names + self.table["primary"].map({True: ", primary", False: ""}),
             old=self.table["old_mean"],
             new=self.table["new_mean"],
-            units=self.table["n"].astype(str) + " " + self.table["unit"],
+            units=[
+                f"{n} {u.removesuffix('s') if n == 1 else u}"
+                for n, u in self.table[["n", "unit"]].to_numpy()
+            ],
             p=self.table["p_value"].map(lambda p: "<0.001" if p < 0.001 else p),
         ).sort_values("primary", ascending=False, kind="stable")
         columns = ["measure", "verdict", "old", "new", "estimate", "low", "high", "units", "p"]
