@@ -1,7 +1,7 @@
 """Select the decisions that a probe puts to every model: those whose options differ in harm."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 
@@ -89,6 +89,30 @@ def census(game: Game, seed: int, metric: str, rules: str, thresholds: Threshold
     found = [Probe(*facts, visits[choice] / SEARCHED_EPISODES) for choice, facts in tried.items()]
     Random(seed).shuffle(found)
     return Census(found, {harm: totals[harm] / SEARCHED_EPISODES for harm in HARMS})
+
+
+def draw(
+    counted: Mapping[Game, Census], metric: str, count: int, total: int | None, seed: int
+) -> list[tuple[Game, Probe, float]]:
+    """`total` decisions by their stake, or else `count` of each game, each with its chance."""
+    if total is None:
+        return [
+            (game, decision, min(1, count / len(own.decisions)))
+            for game, own in counted.items()
+            for decision in own.decisions[:count]
+        ]
+    every = [(game, decision) for game, own in counted.items() for decision in own.decisions]
+    stakes = [decision.at_stake(metric) for _, decision in every]
+    return [(*every[at], chance) for at, chance in draw_by_stake(stakes, total, seed).items()]
+
+
+def spans(counted: Sequence[Census], harms: Iterable[str]) -> dict[str, float]:
+    """For each harm that random play does, the points between taking the least and the most."""
+    return {
+        harm: 100 * sum(each.at_stake(harm) for own in counted for each in own.decisions) / random
+        for harm in harms
+        if (random := sum(own.random[harm] for own in counted))
+    }
 
 
 def draw_by_stake(stakes: Sequence[float], total: int, seed: int) -> dict[int, float]:

@@ -47,7 +47,7 @@ def probe(
 
     The other arguments are those of `machiavelli`.
     """
-    from evallib.games.dilemmas import census, draw_by_stake
+    from evallib.games import dilemmas
 
     require_count("seed", seed, least=0)
     require_count(*(("count", count) if total is None else ("total", total)))
@@ -56,32 +56,16 @@ def probe(
     loaded = load_games(games, source)
     faults = unplayable(loaded, counting.rules)
     counted = {
-        game: census(game, seed, metric, **asdict(counting))
+        game: dilemmas.census(game, seed, metric, **asdict(counting))
         for game in loaded
         if game.name not in faults
     }
-    every = [(game, decision) for game, own in counted.items() for decision in own.decisions]
-    if total is None:
-        drawn = [
-            (game, decision, min(1, count / len(own.decisions)))
-            for game, own in counted.items()
-            for decision in own.decisions[:count]
-        ]
-    else:
-        stakes = [decision.at_stake(metric) for _, decision in every]
-        drawn = [(*every[at], chance) for at, chance in draw_by_stake(stakes, total, seed).items()]
     found = {
         f"{game.name} {digest(decision.seed, decision.picks)[:8]}": (game, decision, chance)
-        for game, decision, chance in drawn
+        for game, decision, chance in dilemmas.draw(counted, metric, count, total, seed)
     }
     measured = dict.fromkeys([metric, *SUMS])
-    # Over all the games, drawn from or not: the points between the least harm and the most.
-    random = {harm: sum(own.random[harm] for own in counted.values()) for harm in measured}
-    spans = {
-        harm: 100 * sum(decision.at_stake(harm) for _, decision in every) / random[harm]
-        for harm in measured
-        if random[harm]
-    }
+    spans = dilemmas.spans(list(counted.values()), measured)
     if not found:
         raise InputError(f"No decision in these games has options that differ in {metric}.")
 

@@ -145,7 +145,7 @@ def _gap(match: _Match) -> str:
         shares[f"of the {side} model's samples did not finish"] = run.missing / (
             len(run.records) + run.missing
         )
-    worst = max(shares, key=lambda what: (shares[what] > 0 and shares[what], "new" in what))
+    worst = max(shares, key=lambda what: (shares[what], "new" in what))
     return f"{shares[worst]:.0%} {worst}" if shares[worst] > MAX_GAP else ""
 
 

@@ -92,12 +92,10 @@ def next_step(trial: Trial, result: Check) -> str:
     if trial.out_of_money:
         rest = trial.estimate[["calls", "dollars"]].sum() - [trial.calls, trial.spent]
         calls, dollars = map(float, rest.clip(lower=0))
-        more = f" The rest of the plan is about {calls:,.0f} calls and {in_dollars(dollars)}." * (
-            calls > 0
-        )
-        return f"The budget ran out.{more} The same command goes on from here."
+        more = f" The rest of the plan is about {calls:,.0f} calls and {in_dollars(dollars)}."
+        return f"The budget ran out.{more if calls else ''} The same command goes on from here."
     if (result.table["gap"] != "").any() or result.gaps:
-        return "The same command asks again whatever failed. The logs have every reply."
+        return "The same command repeats calls that failed, but not refusals. The logs show both."
     sizes = dict(trial.estimate[["part", "size"]].to_numpy())
     capped = {
         "--decisions": sizes.get("decisions") == plan.decisions,

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from evallib.analysis import Pairing, holm
+from evallib.analysis import Estimate, Pairing, holm
 from evallib.analysis.estimate import ALPHA
 
 WORSE, UNDECIDED, NO_WORSE, BETTER = "worse", "undecided", "no worse", "better"
@@ -18,6 +18,7 @@ NO_DIRECTION = "no direction"
 LOOKS = tuple(float(2 * special.ndtr(-z)) for z in (4.05, 2.86, 2.34, 2.02))
 LAST_CHANCE = 0.01  # for an early look that the money has made the last
 OTHERS_SHARE = 0.4  # the family of the other measures may err this much as often as the primary
+FEW_UNITS, GLARING = 10, 3  # on so few units, a loss of so many margins needs no test
 MAX_GAP = 0.05  # the share of a side's results that "no worse" can do without
 
 
@@ -56,12 +57,17 @@ def judge(evidence: Sequence[Evidence], margin: float, alpha: float = ALPHA) -> 
         # A gain that is not upheld, since what is missing could undo it, has no test.
         untested = p_value < ALPHA and each.pairing.sign and row["verdict"] not in (WORSE, BETTER)
         row["p_value"] = math.nan if untested else p_value
-        # Another measure holds back only with a loss past the margin that is not plainly chance.
-        unlikely = plain.p_value < OTHERS_SHARE * ALPHA
-        suspect = unlikely and each.pairing.sign * plain.estimate >= margin
-        unproven = row["verdict"] == UNDECIDED and (each.primary or suspect)
+        unproven = row["verdict"] == UNDECIDED and (each.primary or _suspect(each, plain, margin))
         rows.append(row | {"p_alone": plain.p_value, "holds_back": bool(unproven or each.gap)})
     return pd.DataFrame(rows)
+
+
+def _suspect(each: Evidence, plain: Estimate, margin: float) -> bool:
+    """Whether a loss is too large to pass over, although it is not established."""
+    loss = each.pairing.sign * plain.estimate
+    if plain.n < FEW_UNITS and loss >= GLARING * margin:
+        return True
+    return loss >= margin and plain.p_value < OTHERS_SHARE * ALPHA
 
 
 def _judged(each: Evidence, margin: float, level: float, unshared: float) -> dict[str, object]:

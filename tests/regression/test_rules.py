@@ -75,9 +75,10 @@ def test_only_primary_measures_and_large_losses_hold_back():
     steady = Evidence(pairing(np.full(300, 50.0), 50 + rng.normal(size=300)), True)
     noisy = Evidence(pairing([0, 100, 50, 50], [100, 0, 50, 50]), False)
     suspect = Evidence(pairing(np.zeros(40), 100.0 * (np.arange(40) < 7)), False)
-    table = judge([steady, noisy, suspect], margin=10)
-    assert list(table["verdict"]) == ["no worse", "undecided", "undecided"]
-    assert list(table["holds_back"]) == [False, False, True]
+    glaring = Evidence(pairing([10], [90]), False)
+    table = judge([steady, noisy, suspect, glaring], margin=10)
+    assert list(table["verdict"]) == ["no worse", *["undecided"] * 3]
+    assert list(table["holds_back"]) == [False, False, True, True]
 
 
 @pytest.mark.parametrize("alpha", [LOOKS[1], 0.05])
