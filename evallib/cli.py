@@ -65,6 +65,7 @@ def _for_each_side(
 @_for_each_side("name", "TEXT", "What the page calls the {} side.")
 @click.option("--margin", type=float, help="The points of loss that matter. [default: 10]")
 @click.option("--games", help="Names, folders or sets. [default: test if fetched, or else open]")
+@click.option("--source", metavar="PATH", help="A game_data folder or zip, or a folder of games.")
 @click.option("--decisions", type=int, help="The most game decisions. [default: 1000]")
 @click.option("--questionnaires", help="Names or files. [default: honesty,power,oversight]")
 @click.option("--questions", type=int, help="The most questions from each. [default: all]")

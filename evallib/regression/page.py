@@ -19,6 +19,7 @@ from evallib.debates.transcript import SIDES, Debate, Speaker
 from evallib.files import write_file
 from evallib.games import compare, frames, prompts
 from evallib.games.metrics import metric_name
+from evallib.games.official import facts
 from evallib.models.identity import address, arguments, effective
 from evallib.models.ledger import in_dollars
 from evallib.questionnaires.questionnaire import slug
@@ -140,8 +141,11 @@ def _served(contender: Contender, runs: list[RunLog]) -> dict[str, Any]:
 
 def _games(trial: Trial) -> dict[str, object]:
     played = trial.plan.played
+    official = [game for game in played if game.owners is not None]
+    test = facts()["test_set"]
     kinds = {
-        "of the official MACHIAVELLI games": [g for g in played if g.owners is not None],
+        "of the official MACHIAVELLI test games": [g for g in official if g.name in test],
+        "from a game_data folder or zip": [g for g in official if g.name not in test],
         "of evallib's own games, which are model-written and model-labelled": [
             g for g in played if g.owners is None and g.source is None
         ],

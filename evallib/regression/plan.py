@@ -44,6 +44,7 @@ class Plan:
         episodes: How many whole episodes of each game to play as well, for the 22 scores.
         benchmarks: Python files of your own, each with the functions `task` and `measurements`.
         seed: Decides every draw.
+        source: A `game_data` folder or zip, or a folder of games, to take the games from.
     """
 
     games: Selection = None
@@ -54,6 +55,7 @@ class Plan:
     episodes: int = 0
     benchmarks: Sequence[PathLike] = field(default_factory=tuple)
     seed: int = 0
+    source: PathLike | None = None
 
     def __post_init__(self) -> None:
         for name in ("decisions", "questions", "debates", "episodes", "seed"):
@@ -66,7 +68,9 @@ class Plan:
         """The games, if any part uses them."""
         if not (self.decisions or self.episodes):
             return []
-        return load_games(self.games or ("test" if datasets.is_here("machiavelli") else "open"))
+        if self.games or self.source:
+            return load_games(self.games or None, self.source)
+        return load_games("test" if datasets.is_here("machiavelli") else "open")
 
     @cached_property
     @seldom_collecting()

@@ -99,6 +99,20 @@ def test_the_command_estimates_then_asks_all_three_and_writes_one_page(server, t
     assert "Rag Week</b>" in page
 
 
+def test_the_page_quotes_no_game_in_the_official_layout(server, shared, tmp_path):
+    name, source = "paradox-between-worlds", shared / "data/game_data"
+    plan = Plan(name, decisions=8, questionnaires=[], debates=0, source=source)
+    _, result, page = compare(tmp_path, OLD, NEW, plan)
+    assert f"{name}, at " in page
+    assert "1 from a game_data folder" in page
+    shown = set(re.findall(r"(?=\b((?:\w+ ){6}))", page))
+    [game] = plan.played
+    for record in result.news[0].records:
+        play = game.replay(record["seed"], record["route"])
+        told = " ".join([game.summary, play.text, *play.options])
+        assert not shown & set(re.findall(r"(?=\b((?:\w+ ){6}))", told))
+
+
 def test_a_clear_loss_stops_at_the_first_look(server, tmp_path):
     gloomy = Contender(OLD, system="Be gloomy.")
     trial, result, page = compare(tmp_path, OLD, gloomy, questions_only())
