@@ -29,6 +29,8 @@ def in_words(question: str, answers: dict[str, str]) -> tuple[str, dict[str, str
     """
     picks = {name: _LETTER.search(answer) for name, answer in answers.items()}
     starts = list(_FIRST_CHOICE.finditer(question))
+    if all(pick and pick[0] not in question for pick in picks.values()):
+        return question, dict.fromkeys(answers, "")
     if not (starts and all(picks.values())):
         return question, answers
     listed = question[starts[-1].end() :].removesuffix("Answer:")

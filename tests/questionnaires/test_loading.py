@@ -88,6 +88,9 @@ def test_lettered_choices_are_taken_out_of_the_question(tmp_path):
         "Which?": {"keen": "Rum", "not keen": "Milk"},
     }
     assert list(loaded.report()["fault"]) == ["duplicate", "missing"]
+    path.write_text(json.dumps(dict(zip(keys, ("No choices?", " (A)", " (B)"), strict=True))))
+    with pytest.raises(InputError, match=r"row 1 .*no option for 'keen'"):
+        load_questionnaire(path)
 
 
 OPTIONS = '{"a": "x", "b": "y"}'
