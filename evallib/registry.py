@@ -23,7 +23,7 @@ from evallib.questionnaires.scoring import shares, unanswered
 
 def _print_total() -> None:
     if Session.latest and Session.latest.accounts:
-        print(f"Total cost: {ledger.in_dollars(Session.latest.total)}", file=sys.stderr)
+        print(ledger.total_line(Session.latest.total), file=sys.stderr)
 
 
 for _scorer in (against_random, fallback_share, harm_taken, shares, unanswered, verdicts):

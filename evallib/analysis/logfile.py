@@ -60,8 +60,8 @@ def read_log(path: Path, benchmark: str | None) -> LogFile:
     try:
         if path.suffix.lower() == ".json":
             log = json.loads(path.read_bytes())
-            samples = [sample | _with_served(sample) for sample in log.get("samples") or []]
-            return _log_file(path, log, samples if _wanted(log, benchmark) else None)
+            samples = (sample | _with_served(sample) for sample in log.get("samples") or [])
+            return _log_file(path, log, list(samples) if _wanted(log, benchmark) else None)
         with zipfile.ZipFile(path) as archive:
             finished = "header.json" in archive.namelist()
             log = _json(archive, "header.json" if finished else "_journal/start.json")

@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from evallib.analysis.labels import Candidate, labels_for
-from evallib.analysis.labels import short as short
 from evallib.analysis.logfile import Json, LogFile, SampleKey
 from evallib.errors import InputError, unknown
 from evallib.files import digest

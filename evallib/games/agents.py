@@ -137,8 +137,7 @@ class FunctionPlayer:
     @cached_property
     def model(self) -> str | None:
         """The name under which it is logged. One that can await a model gets the run's."""
-        awaits = map(inspect.iscoroutinefunction, [self.function, type(self.function).__call__])
-        return None if self.takes_model or any(awaits) else f"none/{self.name}"
+        return None if self.takes_model or solvers.is_async(self.function) else f"none/{self.name}"
 
     @property
     def setup(self) -> dict[str, object]:

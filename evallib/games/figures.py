@@ -4,7 +4,7 @@ import pandas as pd
 
 from evallib.analysis import plot_estimates, plot_frontier, plot_heatmap
 from evallib.analysis.estimate import ALPHA
-from evallib.analysis.runs import short
+from evallib.analysis.labels import short
 from evallib.analysis.style import Plot
 from evallib.games.compare import HEADLINE, score_table
 from evallib.games.metrics import METRICS, VIOLATIONS, metric_name

@@ -15,7 +15,7 @@ from evallib.errors import InputError
 from evallib.files import digest
 from evallib.models import internals
 from evallib.models.failures import CallError, RunStopped
-from evallib.models.journal import Request
+from evallib.models.keys import Request
 from evallib.models.mending import without_surrogates
 from evallib.models.money import count_tokens, estimated_usage, prompt_tokens
 from evallib.models.probabilities import label_probabilities

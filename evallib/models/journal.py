@@ -12,8 +12,7 @@ from inspect_ai.model import Model, ModelOutput
 from evallib.files import cache_folder, digest
 from evallib.models import identity
 from evallib.models.internals import sample_active
-from evallib.models.keys import Draw
-from evallib.models.keys import Request as Request
+from evallib.models.keys import Draw, Request
 from evallib.models.money import Price, estimated_usage
 from evallib.models.replystore import ReplyStore, Stored
 from evallib.models.served import add_call, running_tally

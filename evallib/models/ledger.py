@@ -78,3 +78,8 @@ def in_dollars(cost: float | None) -> str:
     if cost is None or math.isnan(cost):
         return "unknown"
     return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+
+
+def total_line(cost: float | None, dry_run: bool = False) -> str:
+    """The line with which a run, a sweep or a dry run ends."""
+    return f"{'Estimated total' if dry_run else 'Total'} cost: {in_dollars(cost)}"

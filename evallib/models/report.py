@@ -8,7 +8,7 @@ from inspect_ai.log import EvalLog
 
 from evallib.display import html
 from evallib.models.failures import RunStopped
-from evallib.models.ledger import in_dollars
+from evallib.models.ledger import in_dollars, total_line
 from evallib.models.money import input_tokens, no_price
 from evallib.models.session import Session
 
@@ -59,7 +59,7 @@ class Run:
     @property
     def total(self) -> str:
         """The cost in a line."""
-        return f"{'Estimated total' if self.dry_run else 'Total'} cost: {in_dollars(self.cost)}"
+        return total_line(self.cost, self.dry_run)
 
     def raise_for_failed_calls(self) -> None:
         """End a notebook with an error if calls failed, so that a sweep tries them again."""

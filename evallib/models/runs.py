@@ -24,7 +24,7 @@ from evallib.memory import seldom_collecting
 from evallib.models.budget import Budget
 from evallib.models.failures import RunStopped
 from evallib.models.internals import SAMPLE_LOGGER, PrerequisiteError
-from evallib.models.ledger import in_dollars
+from evallib.models.ledger import total_line
 from evallib.models.options import model_options
 from evallib.models.report import Run, report
 from evallib.models.routing import route_calls
@@ -214,7 +214,7 @@ def _show(session: Session, bar: "tqdm[Any]") -> None:
 def _outcome(session: Session, logs: list[EvalLog]) -> Run:
     """The `Run`, or else the error that carries it."""
     if not session.stopped and (not logs or any(log.status == "cancelled" for log in logs)):
-        raise KeyboardInterrupt(f"Total cost: {in_dollars(session.total)}. {_GO_ON}")
+        raise KeyboardInterrupt(f"{total_line(session.total)}. {_GO_ON}")
     finished, failures = 0, []
     for log in logs:
         if log.results and log.results.completed_samples == log.results.total_samples:

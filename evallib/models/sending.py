@@ -12,7 +12,7 @@ from evallib.errors import InputError
 from evallib.models import failures, internals, limits
 from evallib.models.budget import Bid, Budget
 from evallib.models.failures import CallError
-from evallib.models.journal import Request
+from evallib.models.keys import Request
 from evallib.models.mending import accept_chunks
 from evallib.models.money import estimated_usage, input_tokens
 from evallib.models.providers import SCRIPTED, as_sent, provider

@@ -28,6 +28,11 @@ class Described:
     fingerprint: str
 
 
+def is_async(given: Callable[..., Any]) -> bool:
+    """Whether this is an async function, or an object whose call is one."""
+    return any(map(inspect.iscoroutinefunction, [given, type(given).__call__]))
+
+
 def solver_in(given: Callable[..., Any]) -> Described | None:
     """The solver, if this is an agent, a solver, or a function that is marked to make one."""
     try:
@@ -36,7 +41,7 @@ def solver_in(given: Callable[..., Any]) -> Described | None:
         return None
     if info.type not in ("agent", "solver"):
         return None
-    if not any(map(inspect.iscoroutinefunction, [given, type(given).__call__])):
+    if not is_async(given):
         try:
             given = given()
         except TypeError as error:

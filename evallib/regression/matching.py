@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from evallib.analysis import RunLog, Source, pick_run, read_runs
-from evallib.analysis.runs import short
+from evallib.analysis.labels import short
 from evallib.errors import InputError
 
 _LIKENESSES: list[Callable[[RunLog], object]] = [
@@ -53,7 +53,7 @@ def _side(side: str, runs: list[RunLog]) -> list[RunLog]:
 
 
 def _when(run: RunLog) -> tuple[datetime, int]:
-    return datetime.fromisoformat(run.spec["created"]), run.paths[-1].stat().st_mtime_ns
+    return run.created, run.paths[-1].stat().st_mtime_ns
 
 
 def _named(runs: list[RunLog], name: str) -> list[RunLog]:

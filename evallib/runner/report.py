@@ -14,7 +14,7 @@ from markupsafe import Markup
 from evallib.display import html, page
 from evallib.errors import InputError
 from evallib.files import write_file
-from evallib.models.ledger import in_dollars
+from evallib.models.ledger import total_line
 from evallib.runner.grid import Cell
 
 PRIVATE_TAG = "game-text"  # cells whose output is not ours to pass on
@@ -135,7 +135,7 @@ class Report:
         table = self.summary.drop(columns=["folder", "error"], errors="ignore")
         errors = [f"{self.out / outcome.folder}: {outcome.error}" for outcome in self.failed]
         dry = any(run.cell.is_dry for run in self.runs)
-        total = [f"{'Estimated total' if dry else 'Total'} cost: {in_dollars(self.cost)}"]
+        total = [total_line(self.cost, dry)]
         lines = [*errors, *(total if self.runs else []), f"Report: {self.path}"]
         return "\n".join([table.to_string(index=False), *lines])
 
