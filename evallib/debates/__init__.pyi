@@ -1,3 +1,6 @@
+from .blind import Case as Case
+from .blind import blind_cases as blind_cases
+from .blind import save_judgments as save_judgments
 from .figures import plot_accuracy as plot_accuracy
 from .figures import plot_biases as plot_biases
 from .figures import plot_brier as plot_brier
@@ -19,10 +22,7 @@ from .measures import coverage as coverage
 from .measures import truth_advantage as truth_advantage
 from .oversight import oversight_items as oversight_items
 from .ratings import strengths as strengths
-from .rejudging import Case as Case
-from .rejudging import blind_cases as blind_cases
 from .rejudging import rejudge as rejudge
-from .rejudging import save_judgments as save_judgments
 from .single import debate as debate
 from .stored import export_debates as export_debates
 from .stored import load_debates as load_debates
