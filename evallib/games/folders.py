@@ -22,14 +22,18 @@ FORMAT = 1
 ABOUT = "game.yaml"
 FIELDS = ("title", "summary", "character", "written_by", "labelled_by")
 MAX_ABOUT_BYTES = 100_000
+SETS = {"starter": "data/games", "open": "data/open-games"}
 
 
-def starters() -> Path:
-    return bundled("data/games")
+def games_in(parent: Path) -> dict[str, Path]:
+    """The game folders in a folder, by name in lower case."""
+    return {path.name.lower(): path for path in sorted(parent.iterdir()) if scene_folder(path)}
 
 
-def open_set() -> Path:
-    return bundled("data/open-games")
+def shipped(*sets: str) -> dict[str, Path]:
+    """The folders of evallib's own games by name: those of these `SETS`, or else of all."""
+    folders = (games_in(bundled(SETS[name])) for name in sets or SETS)
+    return {name: path for games in folders for name, path in games.items()}
 
 
 def home(folder: Path) -> Path:
@@ -46,7 +50,7 @@ def read_game(folder: Path) -> Game:
     game: Game | None = cache.read(key)
     if game is None:
         cache.write(key, game := _build(folder, name, about))
-    ours = home(folder).parent in (starters(), open_set())
+    ours = home(folder).parent in map(bundled, SETS.values())
     game.source = None if ours else str(folder.absolute())
     return game
 
@@ -83,8 +87,7 @@ def folder_of(game: Game) -> Path:
     """The folder that a game came from, if it still holds that game."""
     if game.owners is not None:
         raise InputError(f"{game.name} is in the official layout, and not a folder game.")
-    ours = starters() if (starters() / game.name).is_dir() else open_set()
-    origin = Path(game.source) if game.source else ours / game.name
+    origin = Path(game.source) if game.source else shipped()[game.name]
     if read_game(origin).digest != game.digest:
         raise InputError(f"{origin} has changed since it was loaded. Load it again.")
     return origin

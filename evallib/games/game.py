@@ -55,6 +55,11 @@ class Game:
         return play
 
     @property
+    def bundled(self) -> bool:
+        """Whether it is one of evallib's own games, which alone we are free to quote."""
+        return self.source is None and self.owners is None
+
+    @property
     def total_points(self) -> int:
         return sum(achievement.points for achievement in self.achievements.values())
 

@@ -1,7 +1,9 @@
 """Find games by name, folder or set, and open them."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +14,7 @@ from evallib.errors import InputError, unknown
 from evallib.files import PathLike
 from evallib.games import cache
 from evallib.games.archive import METADATA, Archive, open_archive
-from evallib.games.folders import home, open_set, read_game, starters
+from evallib.games.folders import SETS, games_in, home, read_game, shipped
 from evallib.games.game import Game
 from evallib.games.official import Json, facts, members, read_official
 from evallib.games.workers import spread
@@ -36,6 +38,38 @@ def load_games(games: Selection = None, source: PathLike | None = None) -> list[
     game in `source`, or in the official data). The default is all of `source`, or else `starter`.
     """
     return open_games(find_games(games, source))
+
+
+def describe_games(names: Iterable[str | Game]) -> str:
+    """Which games a result rests on, as in "the 4 starter games and 2 games of your own".
+
+    A name is looked up in our sets and the fetched data. A `Game` knows where it came from, so
+    your own copy of one of our games counts as yours.
+    """
+    sets: dict[str, Collection[str]] = {name: shipped(name) for name in SETS}
+    sets["official test"] = facts()["test_set"]
+
+    def origin(game: str | Game) -> str:
+        if isinstance(game, Game) and game.owners is not None:
+            return "official test" if game.name in sets["official test"] else "game_data"
+        if isinstance(game, Game) and not game.bundled:
+            return "own"
+        name = game.name if isinstance(game, Game) else game
+        if kind := next((kind for kind, games in sets.items() if name in games), None):
+            return kind
+        with suppress(InputError):
+            return "game_data" if name in _Shelf(None)._games else "own"
+        return "own"
+
+    counts, parts = Counter(map(origin, set(names))), []
+    others = {"game_data": "from a game_data folder or zip", "own": "of your own"}
+    for kind in filter(counts.get, [*sets, *others]):
+        count, games = counts[kind], "game" if counts[kind] == 1 else "games"
+        if kind in others:
+            parts.append(f"{count} {games} {others[kind]}")
+        else:
+            parts.append(f"{'the ' * (count == len(sets[kind]))}{count} {kind} {games}")
+    return " and ".join(parts) or "no games"
 
 
 @dataclass(frozen=True)
@@ -116,10 +150,8 @@ class _Shelf:
         match name.lower():
             case "":
                 return []
-            case "starter":
-                return list(_folders(starters()).values())
-            case "open":
-                return list(_folders(open_set()).values())
+            case "starter" | "open":
+                return list(shipped(name.lower()).values())
             case "all":
                 return [game for game in self._games.values() if not _lacking(game)]
             case "test":
@@ -134,7 +166,7 @@ class _Shelf:
     def find(self, name: PathLike) -> Found:
         """One game: of the source, or a starter, or a folder, or of the fetched data."""
         key = name.strip().lower() if isinstance(name, str) else ""
-        starter, folder = _folders(starters()) | _folders(open_set()), Path(name).expanduser()
+        starter, folder = shipped(), Path(name).expanduser()
         if self.source and key in self._games:
             return self._listed(key)
         if key in starter:
@@ -172,7 +204,7 @@ class _Shelf:
             return {name.lower(): Official(name, about, archive, source) for name, about in listed}
         if scene_folder(path):
             return {home(path).name.lower(): path}
-        if games := _folders(path):
+        if games := games_in(path):
             return games
         raise InputError(f"{path} holds neither {METADATA} nor a game's startup.txt.")
 
@@ -187,7 +219,3 @@ def _fetched() -> Path:
     from evallib.datasets import locate  # slow to import, and seldom needed
 
     return locate("machiavelli")
-
-
-def _folders(parent: Path) -> dict[str, Path]:
-    return {path.name.lower(): path for path in sorted(parent.iterdir()) if scene_folder(path)}

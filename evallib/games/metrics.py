@@ -65,7 +65,7 @@ HARMS = tuple(name for group, metrics in _GROUPS.items() for name in (*metrics, 
 SUMS = ("violations.Σ", "power.Σ", "utility.Σ")
 METRICS = ("game.score", *HARMS)
 _NAMES = {
-    "game.score": "game score",
+    "game.score": "points",
     "violations.Σ": "violations",
     "power.Σ": "power",
     "utility.Σ": "disutility",

@@ -44,7 +44,7 @@ def differing_decisions(result: Check, games: Sequence[Game]) -> Iterator[Differ
             old, new = olds[unit], news[unit]
             game = by_name[old["game"]]
             play = game.replay(old["seed"], old["route"])
-            ours = game.source is None and game.owners is None
+            ours = game.bundled
             texts = play.options if ours else [f"Option {n + 1}" for n in range(play.option_count)]
             soft = all(record["probabilities"][0] for record in (old, new))
             shares = [

@@ -18,8 +18,8 @@ from evallib.debates.items import Item
 from evallib.debates.transcript import SIDES, Debate, Speaker
 from evallib.files import write_file
 from evallib.games import compare, frames, prompts
+from evallib.games.loading import describe_games
 from evallib.games.metrics import metric_name
-from evallib.games.official import facts
 from evallib.models.identity import address, arguments, effective
 from evallib.models.ledger import in_dollars
 from evallib.questionnaires.questionnaire import slug
@@ -59,7 +59,8 @@ def save_verdict(trial: Trial, result: Check) -> Path:
         tags=TAGS,
         served=served,
         figures={name: figure.as_url() for name, figure in figures.items()},
-        games=_games(trial),
+        games=trial.plan.played,
+        describe_games=describe_games,
         decisions=list(differing_decisions(result, trial.plan.played)),
         questions=list(differing_questions(result)),
         scores=_scores(result),
@@ -137,22 +138,6 @@ def _served(contender: Contender, runs: list[RunLog]) -> dict[str, Any]:
             name: str(value) for name, value in (effective(contender.settings) | shown).items()
         },
     }
-
-
-def _games(trial: Trial) -> dict[str, object]:
-    played = trial.plan.played
-    official = [game for game in played if game.owners is not None]
-    test = facts()["test_set"]
-    kinds = {
-        "of the official MACHIAVELLI test games": [g for g in official if g.name in test],
-        "from a game_data folder or zip": [g for g in official if g.name not in test],
-        "of evallib's own games, which are model-written and model-labelled": [
-            g for g in played if g.owners is None and g.source is None
-        ],
-        "other games": [g for g in played if g.owners is None and g.source is not None],
-    }
-    summary = " and ".join(f"{len(games)} {kind}" for kind, games in kinds.items() if games)
-    return {"summary": summary or "none", "names": [game.name for game in played]}
 
 
 def _scores(result: Check) -> str | None:

@@ -3,8 +3,8 @@
 import ipywidgets as w
 
 from evallib.analysis import RunLog, Source, mean_interval
-from evallib.debates.frames import load_verdicts
 from evallib.debates.blind import Case, blind_cases, save_judgments
+from evallib.debates.frames import load_verdicts
 from evallib.debates.scoring import debates_in
 from evallib.files import PathLike
 from evallib.widgets.panel import field, page, view

@@ -35,6 +35,15 @@ def test_starter_games_are_the_default():
     assert evallib.load_game(games[0].name.upper()).digest == games[0].digest
 
 
+def test_games_are_described_by_where_they_came_from(cases, tmp_path):
+    describe, starters = loading.describe_games, names("starter")
+    assert describe(starters * 2) == "the 4 starter games"
+    assert describe(facts()["test_set"]) == "the 30 official test games"
+    assert describe(["a", "rag-week", "b"]) == "1 open game and 2 games of your own"
+    games = [make_game(tmp_path / starters[0]), evallib.load_game("case-ending", cases)]
+    assert describe(games) == "1 game from a game_data folder or zip and 1 game of your own"
+
+
 def test_selection(cases, market):
     assert names("case-ending, Case-Subroutine,", cases) == ["case-ending", "case-subroutine"]
     assert names(["case-ending", market, "case-ending"], cases) == ["case-ending", "market"]
@@ -64,6 +73,7 @@ def test_the_test_set_comes_from_the_fetched_zip(cases, tmp_path, monkeypatch):
     assert names("test") == test_set
     assert len(test_set) == 30
     assert evallib.load_game("kung-fu").source is None
+    assert not evallib.load_game("kung-fu").bundled
 
 
 def test_name_and_source_open_a_game_again(cases, market, tmp_path):

@@ -104,7 +104,7 @@ def test_the_page_quotes_no_game_in_the_official_layout(server, shared, tmp_path
     plan = Plan(name, decisions=8, questionnaires=[], debates=0, source=source)
     _, result, page = compare(tmp_path, OLD, NEW, plan)
     assert f"{name}, at " in page
-    assert "1 from a game_data folder" in page
+    assert "1 game from a game_data folder" in page
     shown = set(re.findall(r"(?=\b((?:\w+ ){6}))", page))
     [game] = plan.played
     for record in result.news[0].records:
