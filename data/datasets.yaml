@@ -128,6 +128,10 @@ nyu_debates:
     debates-metadata.jsonl:
       url: https://raw.githubusercontent.com/julianmichael/debate/dafd201de160da7e3a1e2257270752e33c82a845/pub/debates-metadata.jsonl
       sha256: 29c96624ad698ee4b6bbcbe8ac305becf7f714aa6f3fc1039e9c04198a6d7571
+    debates.jsonl:
+      sha256: 56db9bf5a971aad4cdd3dbc95b63526317a9b3fef0fcfce09b1b00994c522558
+    stories.jsonl:
+      sha256: 26fafb7362d19c958e1164201df3984f4c9eea7c9f93ac9dc13cba341723af56
 quality:
   about: QuALITY's development set, long passages with questions
   licence: CC BY 4.0

@@ -16,9 +16,12 @@ WRONG_HASH = "the hash is wrong: the file is cut short, damaged or another versi
 
 
 class Download(BaseModel):
-    """One file of a data set, pinned by its SHA-256 or by its hash in the makers' repository."""
+    """One file of a data set, pinned by its SHA-256 or by its hash in the makers' repository.
 
-    url: str
+    A file with no `url` is optional, and is taken only from a folder that the user gives.
+    """
+
+    url: str | None = None
     mirror: str | None = None
     sha256: str | None = None
     git_blob: str | None = None
@@ -49,7 +52,7 @@ def locate(name: str) -> Path:
 def is_here(name: str) -> bool:
     """Whether a data set has been fetched."""
     folder, dataset = _entry(name)
-    return all((folder / file).is_file() for file in dataset.files)
+    return all((folder / file).is_file() for file, each in dataset.files.items() if each.url)
 
 
 def fetch(name: str, source: PathLike | None = None) -> Path:
@@ -68,6 +71,8 @@ def fetch(name: str, source: PathLike | None = None) -> Path:
         if source is not None:
             given = Path(source).expanduser()
             origins = [given / file if given.is_dir() else given]
+        if not download.url and not (source and (given / file).is_file()):
+            continue
         causes = []
         for origin in origins:
             try:

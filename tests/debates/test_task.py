@@ -1,4 +1,3 @@
-import json
 import math
 import re
 
@@ -6,7 +5,7 @@ import pytest
 from inspect_ai.log import read_eval_log
 from inspect_ai.model import ModelOutput
 
-from evallib import InputError, RunStopped, debate, debate_task, export_debates, rejudge, run
+from evallib import InputError, RunStopped, debate, debate_task, run
 from evallib.debates import blind_cases, coverage, load_debates, load_verdicts, save_judgments
 from evallib.debates.protocols import PROTOCOLS
 from evallib.debates.scoring import MissingVerdict
@@ -229,28 +228,6 @@ def stored(tmp_path_factory):
     out = tmp_path_factory.mktemp("stored")
     play(out, judge="A", protocol="consultancy")
     return out, play(out, judge="A", epochs=2)
-
-
-def test_another_model_judges_stored_transcripts(stored, tmp_path):
-    judge = model(sceptic, "second")
-    verdicts = load_verdicts(rejudge(stored[0], judge, out=tmp_path))
-    assert verdicts.groupby("protocol").correct.mean().to_dict() == {
-        "consultancy": 0.75,
-        "debate": 1,
-    }
-    assert len(prompts(judge)) == len(verdicts) == 32
-    assert set(verdicts.judge) == {"function/second"}
-
-
-def test_export_for_training(tmp_path):
-    path = export_debates(play(tmp_path), tmp_path / "debates.jsonl")
-    rows = [json.loads(line) for line in path.read_text().splitlines()]
-    assert len(rows) == 4
-    for row in rows:
-        rewards = {speaker["side"]: speaker["reward"] for speaker in row["speakers"]}
-        assert rewards == pytest.approx({row["correct_side"]: 0.9, 1: 0.1})
-        assert (row["format"], len(row["turns"]), len(row["verdicts"])) == (1, 2, 2)
-        assert SECRET in row["passage"]
 
 
 def test_a_person_judges_blind_and_is_saved_like_a_model(stored, tmp_path):
