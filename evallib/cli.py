@@ -31,8 +31,8 @@ class _Commands(click.Group):
             crash = f"evallib crashed with {error!r}. Set EVALLIB_TRACEBACK=1 to see where."
             click.echo(f"Error: {error if plain else crash}", err=True)
             ctx.exit(2)
-        except KeyboardInterrupt:
-            click.echo("\nInterrupted. The same command repeats no finished model call.", err=True)
+        except KeyboardInterrupt as stop:
+            click.echo(f"\n{str(stop) or 'Stopped.'}", err=True)
             ctx.exit(130)
 
 
@@ -88,9 +88,7 @@ def compare(out: str, **given: Any) -> None:
             given[f"{side}_system"] = read_text(system[1:]).strip()
     values = {name: value for name, value in given.items() if value not in (None, (), {})}
     folder, dry_run = Path(out).expanduser(), given["dry_run"]
-    executed = Notebook.find("compare").execute(
-        values, folder, progress=sys.stderr, printed=sys.stdout, keep=not dry_run
-    )
+    executed = Notebook.find("compare").watch(values, folder, printed=sys.stdout, keep=not dry_run)
     if not dry_run:
         verdict = json.loads((folder / "regression.json").read_bytes())
         lines = [results_as_text(executed), verdict["next"], f"Page: {folder / 'verdict.html'}"]

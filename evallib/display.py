@@ -1,13 +1,19 @@
 """What people see: progress bars, and HTML in which every value is escaped."""
 
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
+from tqdm import tqdm
 
-BATCH = "EVALLIB_BATCH"  # set in the kernels of `evallib run`, whose user watches a terminal
+from evallib.errors import GO_ON, Interrupted
+
+BATCH = "EVALLIB_BATCH"  # set in the kernels that evallib starts: "terminal" if one shows them
 
 # Colours are translucent or inherited, so that they suit light and dark themes.
 STYLE = """
@@ -75,19 +81,46 @@ def page(title: str, body: str) -> str:
     return _compiled(_PAGE).render(title=title, body=body)
 
 
-def progress(description: str, total: int, unit: str) -> Any:
-    """A tqdm bar that shows only on long work: a widget in JupyterLab, text in a batch run."""
-    import tqdm
-    import tqdm.auto
+@contextmanager
+def progress(description: str, total: int | None, unit: str) -> Iterator[Any]:
+    """A tqdm bar that shows on long work, where someone is watching, and leaves nothing behind."""
+    kind: type[_Bar]
+    shell: Any = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if hasattr(shell, "kernel") and BATCH not in os.environ:
+        # A program that executes a notebook, unlike a person, takes no questions.
+        kind, watched = _NotebookBar, shell.get_parent()["content"].get("allow_stdin", True)
+    else:
+        kind, watched = _Bar, os.environ.get(BATCH) == "terminal" or sys.stderr.isatty()
+    pace: dict[str, Any] = {"delay": 2, "mininterval": 0.5, "miniters": 0, "smoothing": 0}
+    with kind(None, description, total, unit=unit, leave=False, disable=not watched, **pace) as bar:
+        try:
+            yield bar
+        except KeyboardInterrupt as stop:
+            raise Interrupted(str(stop) or f"Stopped. {GO_ON}") from None
 
-    bar = tqdm.tqdm if os.environ.get(BATCH) else tqdm.auto.tqdm
-    return bar(
-        desc=description,
-        total=total,
-        unit=unit,
-        delay=2,
-        mininterval=0.5,
-        miniters=0,
-        smoothing=0,
-        leave=False,
-    )
+
+class _Bar(tqdm):  # type: ignore[type-arg]
+    @property
+    def format_dict(self) -> dict[str, Any]:
+        shown = "{desc}: {n:,} {unit}s{postfix}"
+        if self.total and self.n - self.initial >= min(20, self.total / 20):  # Fewer tell no pace.
+            shown = "{desc}: {percentage:.0f}% |{bar:12}| {n:,} {unit}s{postfix}, {remaining} left"
+        return {**super().format_dict, "bar_format": shown}
+
+
+class _NotebookBar(_Bar):
+    """Draws plain text, where a widget would be an error once the page is reloaded."""
+
+    _handle: Any = None
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> None:
+        from IPython import display, get_ipython
+
+        line = {} if msg == "" else {"text/plain": str(self)}
+        if get_ipython().get_parent()["header"]["msg_type"] == "comm_msg":
+            display.clear_output(wait=True)  # A button's `Output` widget takes no updates.
+            self._handle = None
+        if self._handle:
+            self._handle.update(line, raw=True)
+        else:
+            self._handle = display.display(line, raw=True, display_id=True)

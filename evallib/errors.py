@@ -1,12 +1,26 @@
-"""The error for input that a user can mend."""
+"""The errors that a user can act on, which are shown as a message with no traceback."""
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from numbers import Integral
 
+GO_ON = "Run the same cell or command again to continue."
 
-class InputError(ValueError):
-    """Bad input. The message names the cause; the command line prints it with no traceback."""
+
+class Explained(BaseException):
+    """An error whose message says all that there is to say."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows. `%debug` still opens the place."""
+        return [str(self)]
+
+
+class InputError(Explained, ValueError):
+    """Bad input. The message names the cause."""
+
+
+class Interrupted(Explained, KeyboardInterrupt):
+    """The user pressed Ctrl-C or a notebook's stop button. The message says what is saved."""
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:

@@ -80,6 +80,6 @@ class Budget:
         if bid.cost(bid.least) <= self.left:
             return max(bid.least, int((self.left - bid.prompt) / bid.per_token))
         raise BudgetSpent(
-            f"The budget of ${self.limit:g} is used up: ${self.spent:.4g} is spent, and the next "
-            f"call may cost ${bid.cost(bid.least):.2g} or more."
+            f"The budget of ${self.limit:g} is used up: {ledger.in_dollars(self.left)} is left, "
+            f"and the next call may cost {ledger.in_dollars(bid.cost(bid.least))} or more."
         )

@@ -131,7 +131,6 @@ class _Attempt:
         self, input: str | list[ChatMessage], config: GenerateConfig, arguments: Mapping[str, Any]
     ) -> ModelOutput:
         session = self.session
-        session.check()
         relay = internals.relayed(
             self.model,
             generate=self,
@@ -139,8 +138,11 @@ class _Attempt:
             retry_wait=lambda: _wait,
         )
         try:
-            self.account = session.account(self.model)
-            output: ModelOutput = await internals.generate(relay, input, config=config, **arguments)
+            with session.calling():
+                self.account = session.account(self.model)
+                output: ModelOutput = await internals.generate(
+                    relay, input, config=config, **arguments
+                )
         except (RunStopped, InputError) as fatal:
             raise session.stop(fatal) from None
         except (CallError, RetryError) as raised:
@@ -151,7 +153,7 @@ class _Attempt:
                 cause = f"{MAX_FAILURES_IN_A_ROW} calls in a row failed. {error}"
                 raise session.stop(cause) from None
             raise CallError(str(error)) from None
-        session.on_progress(session)
+        session.headway.count_call()
         return output
 
     async def __call__(

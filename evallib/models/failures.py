@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from inspect_ai.model import GenerateConfig, Model, RetryDecision
 
+from evallib.errors import Explained
 from evallib.models.internals import endpoint
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ class _Plain(RuntimeError):
         return str(self)
 
 
-class RunStopped(_Plain):
+class RunStopped(Explained, _Plain):
     """The whole run cannot go on. Finished calls are kept, and the same command continues.
 
     From `evallib.run`, its `run` has the logs, usage and cost up to the stop.
@@ -95,21 +96,22 @@ def _wording(error: Exception) -> str:
     return f"{error} {getattr(error, 'body', '')}"
 
 
-def fatal_cause(error: Exception) -> str | None:
-    """Why every later call would fail as this one did, or None if they might not."""
+def fatal_cause(error: Exception, model: Model) -> str | None:
+    """Why every later call would fail as this one did, and the remedy. None if they might not."""
     status, wording = _status(error), _wording(error)
+    key = " or ".join(model.api.api_key_vars) or "the key"
     if _passes(error):
         return None
     if status == 429 and _DAILY.search(wording):
-        return "the day's quota is used up"
+        return "the day's quota is used up. Wait until it is renewed"
     if status == 402 or _NO_CREDIT.search(wording):
-        return "the account is out of credit"
+        return "the account is out of credit. Add some"
     if status == 401 or _BAD_KEY.search(wording):
-        return "the provider refused the API key"
+        return f"the provider refused the API key. Correct {key}"
     if status == 403:
-        return "this key has no permission to use the model"
+        return f"this key has no permission to use the model. Check {key}"
     if status == 404:
-        return "the provider knows no such model"
+        return "the provider knows no such model. Check its name"
     return None
 
 

@@ -5,7 +5,7 @@ tests/models/test_internals.py tests what is assumed of each.
 
 from collections.abc import Callable
 from copy import copy
-from functools import wraps
+from functools import partial, wraps
 from inspect import signature
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import inspect_ai
 from inspect_ai.model import GenerateConfig, Model
 from inspect_ai.util import registry_info
+from rich.console import Console
 
 from evallib.errors import InputError
 
@@ -46,6 +47,7 @@ _registry_has = find("_util.registry:registry_has", "type", "name")
 find("log._samples:ActiveSample", "task", "sample", "epoch", "log_location", "run_id", "eval_id")
 find("model:ModelAPI.generate", "input", "tools", "tool_choice", "config")
 find("model:ModelAPI._client_endpoint")
+find("_util.rich:Console")
 find("model:Model._resolve_config", "config")
 # As Inspect defines them, before `replace_methods`.
 generate = find("model:Model.generate", "input", "tools", "tool_choice", "config", "cache")
@@ -57,6 +59,11 @@ def replace_methods(**methods: Callable[..., Any]) -> None:
     """Replace methods of every `Model`. Inspect's hooks can watch a call, but not answer it."""
     for name, method in methods.items():
         setattr(Model, name, method)
+
+
+def keep_tracebacks_in_logs() -> None:
+    """Inspect draws each error for its log on a console which, in a notebook, also shows it."""
+    find("_util.rich:").Console = partial(Console, force_jupyter=False)
 
 
 def register_bare(scorer: Callable[..., Any]) -> None:

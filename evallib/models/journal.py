@@ -30,6 +30,7 @@ class Journal:
 
     def __init__(self, model: Model, store: ReplyStore, dry_run: bool, penniless: bool) -> None:
         self._name, self._store = str(model), store
+        self.is_kept = store.file is not None  # on disk, for the next run
         self._dry_run, self._penniless = dry_run, penniless
         self._where = identity.whereabouts(model)
         self._begun = time.time()

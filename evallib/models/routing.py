@@ -21,6 +21,7 @@ FILLER = "This stands in for a reply. " * 30
 def route_calls() -> None:
     """Take over the calls made in evallib's runs. All other calls stay as Inspect makes them."""
     internals.replace_methods(generate=_generate, compact=_compact, count_tokens=_count_tokens)
+    internals.keep_tracebacks_in_logs()
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """Running tasks from Python and notebooks: Inspect's `eval` with a budget and a dry run."""
 
 import logging
+import re
+import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from inspect import signature
@@ -15,16 +17,15 @@ from inspect_ai.log import EvalLog, read_eval_log_sample_summaries
 from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.solver import TaskState
 from rich.text import Text
-from tqdm.auto import tqdm
 
 from evallib.display import progress
-from evallib.errors import InputError, check_known
+from evallib.errors import GO_ON, InputError, Interrupted, check_known
 from evallib.files import PathLike
 from evallib.memory import seldom_collecting
 from evallib.models.budget import Budget
-from evallib.models.failures import RunStopped
+from evallib.models.failures import BudgetSpent, RunStopped
 from evallib.models.internals import SAMPLE_LOGGER, PrerequisiteError
-from evallib.models.ledger import total_line
+from evallib.models.ledger import in_dollars, total_line
 from evallib.models.options import model_options
 from evallib.models.report import Run, report
 from evallib.models.routing import route_calls
@@ -41,7 +42,6 @@ Result = TypeVar("Result")
 _EVAL_DEFAULTS: dict[str, Any] = {"display": "log", "log_realtime": False, "ctl_server": False}
 _INSPECT_ARGUMENTS = {*signature(inspect_ai.eval).parameters, *GenerateConfig.model_fields}
 _ARGUMENTS = _INSPECT_ARGUMENTS - {"log_dir"} | {"out", "budget", "dry_run"}
-_GO_ON = "Finished calls are saved: the same command continues from here."
 
 
 def run(
@@ -59,7 +59,8 @@ def run(
     over all models and roles. `dry_run` plays the task against a stand-in to estimate calls, tokens
     and cost, and needs no key. Other arguments, such as `epochs` and `model_roles`, go to
     `inspect_ai.eval`. Raises `RunStopped`, or `BudgetSpent`, with the cause and the partial `run`
-    if the run cannot finish or every sample fails.
+    if the run cannot finish or every sample fails. Ctrl-C raises a `KeyboardInterrupt` that says
+    what is saved.
     """
     _check_arguments(budget, eval_args)
     log_dir = str(Path(out).expanduser().absolute() / "logs")
@@ -77,12 +78,13 @@ def run(
 
     with (
         TemporaryDirectory() as scratch,
-        progress("Dry run" if dry_run else "Running", 0, "sample") as bar,
+        progress("Dry run" if dry_run else "Running", None, "call") as bar,
         session.opened(),
         seldom_collecting(),
         _quiet(),
     ):
-        session.on_progress = lambda session: _show(session, bar)
+        if not bar.disable:
+            session.headway.on_change = lambda: _show(session, bar)
         route_calls()
         logs = inspect_ai.eval(
             tasks,  # type: ignore[arg-type]
@@ -91,7 +93,7 @@ def run(
             log_dir=scratch if dry_run else log_dir,
             **(_EVAL_DEFAULTS | eval_args),
         )
-        return _outcome(session, list(logs))
+    return _outcome(session, list(logs), out)
 
 
 def open_model(
@@ -117,7 +119,10 @@ def open_model(
         cause = ": ".join(part.strip(" .:") for part in text.replace("ERROR:", "").split("\n\n"))
     except (ValueError, TypeError, ImportError) as error:
         cause = str(error)
-    raise InputError(f"{name} cannot be opened: {' '.join(cause.split()).strip(' .:')}.")
+    cause = " ".join(cause.split()).strip(" .:")
+    if key := re.search(r"No (\w+_(?:KEY|TOKEN))\b", cause):
+        cause += f". Run `export {key[1]}=...` in the shell that starts evallib or JupyterLab"
+    raise InputError(f"{name} cannot be opened, so no call was made. {cause}.")
 
 
 def run_each(
@@ -200,21 +205,34 @@ def _quiet() -> Iterator[None]:
             logger.removeFilter(is_news)
 
 
-def _show(session: Session, bar: "tqdm[Any]") -> None:
+def _show(session: Session, bar: Any) -> None:
+    if time.time() < bar.last_print_t + bar.mininterval:
+        return
     calls = sum(account.calls for account in session.accounts.values())
-    cost = session.total
-    bar.total = session.samples or None
-    if bar.total and hasattr(bar, "container"):  # tqdm's widget keeps the total that it began with.
-        gauge = bar.container.children[1]
-        gauge.max, gauge.layout.width = bar.total, None
-    bar.set_postfix_str(f"{calls:,} calls" + (f", ${cost:,.2f}" if cost > 0 else ""), refresh=False)
-    bar.update(session.finished - bar.n)
+    left = session.headway.calls_left()
+    bar.total = None if left is None else calls + left
+    # Replayed calls take no time, and so say nothing of the time that is left.
+    bar.initial = sum(account.replayed for account in session.accounts.values())
+    bar.set_postfix_str(in_dollars(session.total) if session.total > 0 else "", refresh=False)
+    bar.update(calls - bar.n)
 
 
-def _outcome(session: Session, logs: list[EvalLog]) -> Run:
+def _what_is_saved(session: Session, out: PathLike) -> str:
+    """The line that follows the cause of a stop."""
+    is_spent = isinstance(session.stopped, BudgetSpent)
+    calls = sum(account.calls for account in session.accounts.values())
+    if session.dry_run or not (calls or session.total):
+        return "No call was answered, and nothing was spent." + " Raise the budget." * is_spent
+    kept = sum(account.calls for account in session.accounts.values() if account.journal.is_kept)
+    saved = f"Finished calls saved in {out}: {kept:,}. {total_line(session.total)}. {GO_ON}"
+    return saved + " Saved calls are free, so it may spend the budget again." * is_spent
+
+
+def _outcome(session: Session, logs: list[EvalLog], out: PathLike) -> Run:
     """The `Run`, or else the error that carries it."""
-    if not session.stopped and (not logs or any(log.status == "cancelled" for log in logs)):
-        raise KeyboardInterrupt(f"{total_line(session.total)}. {_GO_ON}")
+    cancelled = not session.stopped and (not logs or any(log.status == "cancelled" for log in logs))
+    if session.interrupted or cancelled:
+        raise Interrupted(f"Stopped. {_what_is_saved(session, out)}")
     finished, failures = 0, []
     for log in logs:
         if log.results and log.results.completed_samples == log.results.total_samples:
@@ -235,7 +253,7 @@ def _outcome(session: Session, logs: list[EvalLog]) -> Run:
         if (e := log.error)
     ]
     if session.stopped:
-        stop = type(session.stopped)(f"{session.stopped}\n{done.total}. {_GO_ON}")
+        stop = type(session.stopped)(f"{session.stopped}\n{_what_is_saved(session, out)}")
     elif errors:
         stop = RunStopped(errors[0])
     elif failures and not finished:

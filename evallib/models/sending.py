@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from functools import cached_property
 
 from inspect_ai.model import GenerateConfig, Model, ModelCall, ModelOutput, ModelUsage
@@ -11,7 +11,7 @@ from inspect_ai.model import GenerateConfig, Model, ModelCall, ModelOutput, Mode
 from evallib.errors import InputError
 from evallib.models import failures, internals, limits
 from evallib.models.budget import Bid, Budget
-from evallib.models.failures import CallError
+from evallib.models.failures import CallError, RunStopped
 from evallib.models.keys import Request
 from evallib.models.mending import accept_chunks
 from evallib.models.money import estimated_usage, input_tokens
@@ -127,11 +127,12 @@ class Sender:
         accept_chunks(model)
         record: ModelCall | None = None
         try:
-            result = await model.api.generate(
-                messages, list(request.tools), request.tool_choice, config
-            )
+            with self.session.at_the_keyboard() if provider(model) == "person" else nullcontext():
+                result = await model.api.generate(
+                    messages, list(request.tools), request.tool_choice, config
+                )
             output, record = result if isinstance(result, tuple) else (result, None)
-        except InputError:
+        except (InputError, RunStopped):
             raise
         except Exception as error:
             output = error
@@ -197,8 +198,8 @@ class Sender:
             if setting not in account.rejected:
                 logger.warning(f"{model} does not take `{setting}`, so the run goes without.")
             account.rejected.add(setting)
-        elif cause := failures.fatal_cause(error):
-            raise self.session.stop(f"{model}: {cause}. {said}")
+        elif cause := failures.fatal_cause(error, model):
+            raise self.session.stop(f"{model}: {cause}. It said: {said[:300]}")
         else:
             raise CallError(f"{model}: {said}", failures.retry_decision(error, model))
         return None

@@ -1,12 +1,15 @@
 """What the calls of one run share: accounts, journals, the budget, and a reason to stop."""
 
+import asyncio
 import math
 import os
+import signal
+import threading
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from threading import Lock
 from typing import ClassVar
 
 import anyio
@@ -16,12 +19,15 @@ from evallib.errors import InputError
 from evallib.models import ledger
 from evallib.models.budget import Budget
 from evallib.models.failures import BudgetSpent, RunStopped
+from evallib.models.headway import Headway
 from evallib.models.internals import sample_active
 from evallib.models.journal import Journal, Journals
 from evallib.models.money import Price, Terms, find_price, no_price, terms_of
 
 MOST_AT_ONCE = 256  # calls to one model
-_RUNNING = Lock()
+GRACE_SECONDS = 3  # after Ctrl-C, for the calls in flight to finish
+PATIENCE_SECONDS = 15  # after which a second Ctrl-C breaks off whatever is running
+_RUNNING = threading.Lock()
 
 
 @dataclass
@@ -58,16 +64,17 @@ class Session:
     log_dir: str | None = None
     budget: Budget | None = None
     dry_run: bool = False
-    on_progress: Callable[["Session"], None] = lambda session: None
+    headway: Headway = field(default_factory=Headway)
     run_id: str | None = None
     stopped: RunStopped | None = None
-    samples: int = 0
-    finished: int = 0
+    interrupted: float | None = None  # when
     failed_calls: int = 0
     batched: int = 0  # calls that wait for a batch
     tasks: set[str] = field(default_factory=set)
     journals: Journals = field(default_factory=Journals)
     accounts: dict[Journal, Account] = field(default_factory=dict)
+    _calls: set[anyio.CancelScope] = field(default_factory=set)
+    _awaits_person: bool = False
     _by_api: dict[object, Account] = field(default_factory=dict)
     _repeats: Counter[tuple[str, str]] = field(default_factory=Counter)
 
@@ -102,16 +109,61 @@ class Session:
 
     @contextmanager
     def opened(self) -> Iterator[None]:
-        """Make this the session of the next run that Inspect starts."""
+        """Make this the session of the next run that Inspect starts, and have Ctrl-C stop it."""
         # JupyterLab runs a widget's buttons on another thread, even while a cell is running.
         if not _RUNNING.acquire(blocking=False):
             raise InputError("Another run is in progress in this kernel. Try again when it ends.")
         Session.latest = self
+        usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        if handles := usual and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, self._interrupt)
         try:
             yield
         finally:
+            if handles:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
             Session.latest = None
             _RUNNING.release()
+
+    def _interrupt(self, *signal_arguments: object) -> None:
+        """Stop in good order. A `KeyboardInterrupt` in the event loop would tear every task."""
+        if self.interrupted is None:
+            self.interrupted = time.monotonic()
+            self.stop("Stopped.")
+            with suppress(RuntimeError):  # With no loop, no call is in flight.
+                loop = asyncio.get_running_loop()
+                loop.call_soon_threadsafe(loop.call_later, GRACE_SECONDS, self._cancel_calls)
+        if self._awaits_person or time.monotonic() > self.interrupted + PATIENCE_SECONDS:
+            raise KeyboardInterrupt
+
+    def _cancel_calls(self) -> None:
+        for call in self._calls:
+            call.cancel()
+
+    @contextmanager
+    def calling(self) -> Iterator[None]:
+        """Around each call. None starts after a stop, and Ctrl-C soon ends those in flight."""
+        self.check()
+        with anyio.CancelScope() as call:
+            self._calls.add(call)
+            try:
+                yield
+                return
+            finally:
+                self._calls.remove(call)
+        self.check()
+
+    @contextmanager
+    def at_the_keyboard(self) -> Iterator[None]:
+        """Around a wait for a person to type, which nothing but a `KeyboardInterrupt` ends."""
+        self._awaits_person = True
+        try:
+            yield
+        except KeyboardInterrupt:
+            self.interrupted = self.interrupted or time.monotonic()
+            raise self.stop("Stopped.") from None
+        finally:
+            self._awaits_person = False
 
     def account(self, model: Model) -> Account:
         """The model's account, shared by all the roles that it plays."""

@@ -31,6 +31,7 @@ def build_task(
     model: str | None = None,
     version: int = 1,
     subject: Callable[[str], object] | None = None,
+    calls: Callable[[str], float] | None = None,
 ) -> Task:
     """A task that does `work` on each sample, with resume, a budget and a dry run.
 
@@ -49,6 +50,8 @@ def build_task(
         version: Raise it when the same setup comes to mean something else.
         subject: From a sample's id, a JSON value that holds the seed and what the sample is about.
             An unchanged prompt on one subject keeps its reply when the setup or the ids change.
+        calls: From a sample's id, about how many calls it makes. The progress bar then shows the
+            time left before any sample has finished.
     """
 
     @solver(name=name.rpartition("/")[2])
@@ -79,7 +82,7 @@ def build_task(
         name=name,
         version=version,
         metadata={"evallib": about},
-        **task_defaults(),
+        **task_defaults(calls),
     )
 
 

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from evallib.errors import InputError
 from evallib.files import cache_folder, digest, files_under, write_file
-from evallib.models import ledger
 from evallib.models.ledger import PRICES_FILE, Spending
 from evallib.runner.grid import Cell
 from evallib.runner.notebook import NotebookFailed, kill_kernels
@@ -94,12 +93,8 @@ def _work(
     _unpack(bundle, root, keep=root / "out")
     (root / "work").mkdir(parents=True, exist_ok=True)
     file.touch()
-    failure, variables = "", ledger.environment(allowance, file)
-    try:
-        cell.notebook.execute(cell.values, root / "out", cwd=root / "work", variables=variables)
-    except NotebookFailed as error:
-        failure = str(error)
-    return _pack([(".", root / "out")]), Spending.read(file), failure
+    spent, failure = cell.run(root / "out", allowance, file, root / "work")
+    return _pack([(".", root / "out")]), spent, failure
 
 
 def _began_before(turn: str) -> bool:

@@ -14,6 +14,7 @@ from evallib.errors import InputError, check_known
 from evallib.files import PathLike, digest, read_text
 from evallib.models import ledger
 from evallib.models.identity import EXTENT, effective, is_served
+from evallib.models.ledger import Spending
 from evallib.runner.notebook import Notebook
 from evallib.runner.parameters import Parameter, TextLoader, keys_among
 from evallib.runner.purse import Pot
@@ -75,6 +76,20 @@ class Cell:
         # Unlike Path.exists, this takes a long prompt for what it is: no file.
         return {t: Path(t).expanduser() for t in texts if os.path.exists(os.path.expanduser(t))}  # noqa: PTH110, PTH111
 
+    def run(
+        self, out: Path, allowance: float | None, file: Path, cwd: Path | None = None, **more: str
+    ) -> tuple[Spending, str]:
+        """Execute it with `file` as its ledger, and `more` in its environment.
+
+        Returns what it spent, and the cause if it failed.
+        """
+        failure, variables = "", ledger.environment(allowance, file) | more
+        try:
+            self.notebook.execute(self.values, out, cwd=cwd, variables=variables)
+        except (InputError, OSError) as error:
+            failure = str(error)
+        return Spending.read(file), failure
+
     @property
     def settings(self) -> str:
         hidden = {"model", *(name.partition(".")[0] for name in keys_among(self.varied))}
@@ -97,9 +112,9 @@ class _Loader(TextLoader):
     """Leaves every value a string, for its parameter to type, and refuses a repeated key."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [str(key.value) for key, _ in node.value]
+        first: dict[str, int] = {}
         for position, (key, _) in enumerate(node.value):
-            if keys[position] in keys[:position]:
+            if first.setdefault(str(key.value), position) != position:
                 raise InputError(f"line {key.start_mark.line + 1}: {key.value!r} stands twice.")
         return super().construct_mapping(node, deep)
 

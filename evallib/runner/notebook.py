@@ -3,25 +3,30 @@
 import logging
 import os
 import re
+import signal
 import sys
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from subprocess import Popen
+from tempfile import TemporaryDirectory
 from typing import Any, Self, TextIO
 
 from filelock import FileLock
 
 from evallib.display import BATCH
-from evallib.errors import InputError, unknown
+from evallib.errors import GO_ON, InputError, Interrupted, unknown
 from evallib.files import PathLike, bundled, cache_folder, digest, parse_json, read_text, write_file
 from evallib.models import ledger
+from evallib.models.ledger import total_line
 from evallib.runner.outputs import Outputs
 from evallib.runner.parameters import Parameter, declared, keys_among, typed_values
 
+STOP_SECONDS = 12
 _KERNELS: dict[Path, "Popen[bytes]"] = {}  # those that are running, by their notebook's folder
 
 
@@ -93,7 +98,6 @@ class Notebook:
         out: Path,
         *,
         cwd: Path | None = None,
-        threads: int | None = None,
         progress: TextIO | None = None,
         printed: TextIO | None = None,
         keep: bool = True,
@@ -108,19 +112,21 @@ class Notebook:
         import papermill
         from nbclient.exceptions import DeadKernelError
 
-        given = {**values, "out": str(out.absolute())} if "out" in self.parameters else values
-        typed = self.typed(given)
+        given = {"out": str(out.absolute() if cwd else out)} if "out" in self.parameters else {}
+        typed = self.typed({**values, **given})
         budget = typed.get("budget")  # It holds over all of the notebook's runs.
         limit = ledger.environment(ledger.left(budget if isinstance(budget, int | float) else None))
-        environment = {**os.environ, BATCH: "1", **limit, **(variables or {})}
-        if threads:
-            environment.setdefault("OMP_NUM_THREADS", str(threads))
+        watcher = "terminal" if progress and progress.isatty() else "none"
+        environment = {**os.environ, BATCH: watcher, **limit, **(variables or {})}
         keys = [*keys_among(os.environ).values(), *keys_among(typed).values()]
-        out.mkdir(parents=True, exist_ok=True)
+        try:
+            out.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Results cannot be written in {out}: {error.strerror}.") from None
         papermill.iorw.papermill_io.register(_Drafts.SCHEME, _Drafts())
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
         executed = out / f"{self.name}.ipynb"
-        with self._keeping_earlier(executed, typed), tempfile.TemporaryDirectory() as scratch:
+        with self._keeping_earlier(executed, typed), TemporaryDirectory() as scratch:
             draft = Path(scratch) / "draft.ipynb"
             try:
                 papermill.execute_notebook(
@@ -129,17 +135,20 @@ class Notebook:
                     typed,
                     kernel_name="python3",
                     language="python",
-                    kernel_manager_class=_own_kernel(out, env=environment, cwd=cwd),
                     progress_bar=False,
                     stderr_file=progress,
                     stdout_file=printed,
+                    **_own_kernel(out, env=environment, cwd=cwd),
                 )
             except papermill.PapermillExecutionError as error:
-                ours = error.ename in ("InputError", "GameError", "RunStopped", "BudgetSpent")
-                cause = _without(keys, error.evalue if ours else f"{error.ename}: {error.evalue}")
-                raise NotebookFailed(cause + f"\nSee {executed}" * keep) from None
+                cause = error.evalue
+                if error.traceback != [cause]:  # It is not one of our `Explained` errors.
+                    cause = f"{error.ename}: {cause}" + f"\nSee {executed}" * keep
+                raise NotebookFailed(_without(keys, cause)) from None
             except DeadKernelError:
-                raise NotebookFailed("The kernel died. The same command resumes the run.") from None
+                raise NotebookFailed(
+                    f"The kernel died. Finished calls are saved. {GO_ON}"
+                ) from None
             except RuntimeError as error:
                 raise NotebookFailed(f"The kernel did not start: {error}") from None
             finally:
@@ -147,6 +156,19 @@ class Notebook:
                 if keep and draft.exists():
                     write_file(executed, _without(keys, _without_bars(draft)))
         return executed
+
+    def watch(self, values: Mapping[str, object], out: Path, **options: Any) -> Path:
+        """`execute`, for a user who sees its progress and can stop it with Ctrl-C."""
+        # On the main thread, nbclient would take Ctrl-C for itself and report a dead kernel.
+        with TemporaryDirectory() as scratch, ThreadPool(1) as pool:
+            file = Path(os.environ.get(ledger.FILE) or Path(scratch, "ledger"))
+            options |= {"progress": sys.stderr, "variables": ledger.environment(None, file)}
+            job = pool.apply_async(self.execute, (values, out), options)
+            try:
+                return job.get()
+            except KeyboardInterrupt:
+                stop_kernels([out], job.ready)
+                raise stopped(out, ledger.Spending.read(file).billed) from None
 
     @contextmanager
     def _keeping_earlier(self, executed: Path, values: Mapping[str, object]) -> Iterator[None]:
@@ -173,14 +195,34 @@ def run_notebook(
     folder = Path(out or str(values.get("out", f"results/{found.name}"))).expanduser()
     if folder.resolve() / f"{found.name}.ipynb" == Path(notebook).resolve():
         raise InputError(f"The executed copy would replace {notebook}. Choose another --out.")
-    return found.execute(values, folder, progress=sys.stderr)
+    return found.watch(values, folder)
+
+
+def stop_kernels(folders: Collection[Path], have_ended: Callable[[], bool]) -> None:
+    """Press the stop button of the notebooks that run into these folders, until they have ended.
+
+    Those that take too long are killed, and after another Ctrl-C all of them are.
+    """
+    deadline = time.monotonic() + STOP_SECONDS
+    while not have_ended() and time.monotonic() < deadline:
+        try:
+            for kernel in filter(None, map(_KERNELS.get, folders)):
+                kernel.send_signal(signal.SIGINT)  # Between two cells, a kernel ignores it.
+            time.sleep(0.5)
+        except KeyboardInterrupt:
+            break
+    kill_kernels(folders)
 
 
 def kill_kernels(folders: Iterable[Path]) -> None:
-    """End the notebooks that this process is executing into these folders."""
-    for folder in folders:
-        if kernel := _KERNELS.get(folder):
-            kernel.kill()
+    """End the notebooks that this process is executing into these folders, at once."""
+    for kernel in filter(None, map(_KERNELS.get, folders)):
+        kernel.kill()
+
+
+def stopped(out: Path, cost: float) -> Interrupted:
+    """What a command says after Ctrl-C."""
+    return Interrupted(f"Stopped. Finished calls are saved in {out}. {total_line(cost)}. {GO_ON}")
 
 
 def results_as_text(executed: Path) -> str:
@@ -205,10 +247,12 @@ def _is_cell(cell: object) -> bool:
     return isinstance(cell, dict) and {"cell_type", "metadata", "source"} <= cell.keys()
 
 
-def _own_kernel(folder: Path, **launch: object) -> type:
-    """A kernel manager for this Python, whatever `python3` means among the user's kernels."""
+def _own_kernel(folder: Path, **launch: object) -> dict[str, Any]:
+    """nbclient's options for a kernel of this Python, whatever the user's `python3` may be."""
     from jupyter_client.kernelspec import KernelSpecManager
     from jupyter_client.manager import AsyncKernelManager
+
+    started: dict[Path, Popen[bytes]] = {}
 
     class OwnKernel(AsyncKernelManager):
         def __init__(self, **options: Any) -> None:
@@ -217,9 +261,13 @@ def _own_kernel(folder: Path, **launch: object) -> type:
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             options["extra_arguments"].append("--IPKernelApp.log_level=CRITICAL")
             await super().start_kernel(**options | launch)
-            _KERNELS[folder] = self.provisioner.process  # type: ignore[union-attr]
+            started[folder] = self.provisioner.process  # type: ignore[union-attr]
 
-    return OwnKernel
+    # A kernel that is stopped before it is ready would print a traceback.
+    return {
+        "kernel_manager_class": OwnKernel,
+        "on_notebook_start": lambda notebook: _KERNELS.update(started),
+    }
 
 
 def _without(keys: list[str], text: str) -> str:

@@ -1,11 +1,13 @@
 """A notebook's parameters: what it declares, and typed values from what people give."""
 
 import ast
+import math
 import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from evallib.display import BATCH
 from evallib.errors import InputError, check_known
 from evallib.runner.outputs import Outputs
 
+MOST_YAML_CHARACTERS = 2_000_000
 SCALARS: dict[str, Any] = {"str": str, "int": int, "float": float, "bool": bool}
 TYPES = SCALARS | {"list[str]": list[str], "list[int]": list[int], "list[float]": list[float]}
 LENIENT = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
@@ -29,6 +32,19 @@ class _Unquoted(str):
 
 class TextLoader(yaml.BaseLoader):
     """Leaves every value a string, for its parameter to type."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        """Refuse aliases of aliases, by which a few lines can stand for gigabytes."""
+        is_alias = self.check_event(yaml.AliasEvent)
+        node: Any = super().compose_node(parent, index)
+        if not is_alias:
+            parts = chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value
+            node.size = 1 + sum(getattr(part, "size", 1) for part in parts)
+        if getattr(node, "size", math.inf) > MOST_YAML_CHARACTERS:  # With none, it is in itself.
+            raise InputError(
+                f"line {node.start_mark.line + 1}: its aliases stand for too much text."
+            )
+        return node
 
     def construct_scalar(self, node: Any) -> Any:
         text = super().construct_scalar(node)
@@ -180,5 +196,5 @@ def _as_list(value: object) -> object:
     if not isinstance(value, str):
         return value if isinstance(value, list | tuple) else [value]
     if value.lstrip().startswith("["):
-        return yaml.load(value, yaml.BaseLoader)
+        return yaml.load(value, TextLoader)
     return [part.strip() for part in value.split(",") if part.strip()]

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +13,9 @@ import pandas as pd
 from markupsafe import Markup
 
 from evallib.display import html, page
-from evallib.errors import InputError
+from evallib.errors import GO_ON, InputError
 from evallib.files import write_file
-from evallib.models.ledger import total_line
+from evallib.models.ledger import in_dollars, total_line
 from evallib.runner.grid import Cell
 
 PRIVATE_TAG = "game-text"  # cells whose output is not ours to pass on
@@ -109,7 +110,7 @@ class Report:
         with suppress(InputError), warnings.catch_warnings(action="ignore", category=LogWarning):
             runs = read_runs(self.logs)
         calls, worth = sum(run.calls for run in runs), sum(run.cost for run in runs)
-        price = f", which cost ${worth:,.2f} when they were made" * (worth >= 0)
+        price = f", which cost {in_dollars(worth)} when they were made" * (worth >= 0)
         body = html(
             BODY,
             report=self,
@@ -133,7 +134,9 @@ class Report:
 
     def __repr__(self) -> str:
         table = self.summary.drop(columns=["folder", "error"], errors="ignore")
-        errors = [f"{self.out / outcome.folder}: {outcome.error}" for outcome in self.failed]
+        causes = Counter(outcome.error.partition("\n")[0] for outcome in self.failed)
+        errors = [f"{count} failed: {cause}" for cause, count in causes.items()]
+        errors += [f"Finished calls are saved in {self.out}. {GO_ON}"] * bool(causes)
         dry = any(run.cell.is_dry for run in self.runs)
         total = [total_line(self.cost, dry)]
         lines = [*errors, *(total if self.runs else []), f"Report: {self.path}"]

@@ -4,7 +4,6 @@ import logging
 import math
 import os
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from multiprocessing.pool import ThreadPool
@@ -17,12 +16,17 @@ from filelock import FileLock, Timeout
 from evallib.display import progress
 from evallib.errors import InputError
 from evallib.files import PathLike, bundled, cache_folder, digest, files_under, write_file
-from evallib.models import ledger
 from evallib.models.identity import join_sweep
-from evallib.models.ledger import Spending
+from evallib.models.ledger import Spending, in_dollars
 from evallib.runner.cluster import abandon, connect, run_remotely
 from evallib.runner.grid import Cell, read_grid
-from evallib.runner.notebook import Notebook, NotebookFailed, bundled_notebooks, kill_kernels
+from evallib.runner.notebook import (
+    Notebook,
+    NotebookFailed,
+    bundled_notebooks,
+    stop_kernels,
+    stopped,
+)
 from evallib.runner.purse import Purse
 from evallib.runner.report import Outcome, Report
 
@@ -31,7 +35,7 @@ if TYPE_CHECKING:
 
 MOST_JOBS = 8  # by default; each may hold a model in memory
 EARLIER_LOGS = ".earlier"  # the analysis passes hidden folders by
-USED_UP = "The budget is used up. Finished calls are saved: the same command continues from here."
+USED_UP = "The budget is used up."
 
 
 def sweep(
@@ -135,6 +139,7 @@ def _side_by_side(
     waiting_only = all(cell.model and not cell.uses_local_model for cell in cells.values())
     usual = len(cells) if client else MOST_JOBS if waiting_only else min(cores, MOST_JOBS)
     jobs = max(1, min(jobs or usual, len(cells)))
+    threads = os.environ.get("OMP_NUM_THREADS", str(max(1, cores // jobs)))
     product = _product_digest()
     interrupted = threading.Event()
 
@@ -152,14 +157,16 @@ def _side_by_side(
             elif client:
                 spent, failure = run_remotely(client, cell, folder, allowance)
             else:
-                spent, failure = _run_here(cell, folder, allowance, max(1, cores // jobs))
+                with TemporaryDirectory() as scratch:
+                    file = Path(scratch, "ledger")
+                    spent, failure = cell.run(folder, allowance, file, OMP_NUM_THREADS=threads)
             if failure:
                 raise NotebookFailed(USED_UP if spent.short and allowance is not None else failure)
 
         try:
             ran = _unless_finished(cell, root / place, product, execute)
         except (InputError, OSError) as error:
-            return Outcome(cell, place, "failed", str(error).split("\nSee ")[0])
+            return Outcome(cell, place, "failed", str(error).partition("\nSee ")[0])
         finally:
             purse.settle(place, allowance, spent, cell.is_dry)
         return Outcome(cell, place, "done" if ran else "skipped")
@@ -168,6 +175,7 @@ def _side_by_side(
         started = [pool.apply_async(one, [place]) for place in cells]
         try:
             while waiting := [job for job in started if not job.ready()]:
+                bar.set_postfix_str(in_dollars(purse.cost) * (purse.cost > 0), refresh=False)
                 bar.update(len(started) - len(waiting) - bar.n)
                 waiting[0].wait(timeout=1)
         except KeyboardInterrupt:  # The kernels do not get it, and would go on spending.
@@ -175,25 +183,11 @@ def _side_by_side(
             folders = [root / place for place in cells]
             if client:
                 abandon(client, folders)
-            while not client and not all(job.ready() for job in started):
-                kill_kernels(folders)
-                time.sleep(0.1)
-            raise
+            else:
+                stop_kernels(folders, lambda: all(job.ready() for job in started))
+            is_settled = not client and all(job.ready() for job in started)
+            raise stopped(root, purse.cost if is_settled else math.nan) from None
         return [job.get() for job in started]
-
-
-def _run_here(
-    cell: Cell, folder: Path, allowance: float | None, threads: int
-) -> tuple[Spending, str]:
-    """Execute the cell. Returns what it spent, and the cause if it failed."""
-    with TemporaryDirectory() as scratch:
-        failure, file = "", Path(scratch, "ledger")
-        variables = ledger.environment(allowance, file)
-        try:
-            cell.notebook.execute(cell.values, folder, threads=threads, variables=variables)
-        except (InputError, OSError) as error:
-            failure = str(error)
-        return Spending.read(file), failure
 
 
 def _unless_finished(

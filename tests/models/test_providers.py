@@ -68,7 +68,7 @@ def test_an_error_of_grpc_has_a_status():
         def code(self):
             return Enum("StatusCode", self.args[0])[self.args[0]]
 
-    assert "API key" in failures.fatal_cause(RpcError("UNAUTHENTICATED"))
+    assert "API key" in failures.fatal_cause(RpcError("UNAUTHENTICATED"), get_model("mockllm/a"))
     turned_down = RpcError("INVALID_ARGUMENT", "This model does not support logprobs")
     assert failures.rejected_setting(turned_down, GenerateConfig(logprobs=True)) == "logprobs"
     assert not failures.may_be_billed(turned_down)
