@@ -5,9 +5,9 @@ from .analysis.stats import paired_difference as paired_difference
 from .choicescript import GameError as GameError
 from .datasets import fetch as fetch
 from .debates.frames import load_verdicts as load_verdicts
-from .debates.items import load_items as load_items
 from .debates.rejudging import rejudge as rejudge
 from .debates.single import debate as debate
+from .debates.sources import load_items as load_items
 from .debates.stored import export_debates as export_debates
 from .debates.stored import load_debates as load_debates
 from .debates.task import debate_task as debate_task

@@ -3,19 +3,22 @@
 import hashlib
 import json
 import os
+import re
 import secrets
 from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import platformdirs
 
 from evallib.errors import InputError
 
 MAX_FILE_BYTES = 100_000_000
-ENCODINGS = ["utf-8", "windows-1252"]
 
 PathLike = str | os.PathLike[str]
+T = TypeVar("T")
 
 
 def bundled(name: str) -> Path:
@@ -48,17 +51,15 @@ def read_bytes(path: PathLike, limit: int = MAX_FILE_BYTES) -> bytes:
     return file.read_bytes()
 
 
-def decode(content: bytes) -> str:
-    """Text from UTF-8, UTF-16 with its byte order mark, or Windows-1252, with `\\n` line ends."""
-    from bs4 import UnicodeDammit
-
-    text = content and UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup
-    return (text or "").replace("\r\n", "\n").replace("\r", "\n")
-
-
 def read_text(path: PathLike, limit: int = MAX_FILE_BYTES) -> str:
-    """The text of a user's file."""
-    return decode(read_bytes(path, limit))
+    """The text of a user's file, in whichever encoding it was saved, with `\\n` line ends."""
+    import chardet
+
+    content = read_bytes(path, limit)
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(content, encoding_era=era, max_bytes=limit, prefer_superset=True)
+    text = content.decode(found["encoding"] or "utf-8", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def parse_json(text: str | bytes, where: object, unique: bool = False) -> Any:
@@ -74,6 +75,43 @@ def parse_json(text: str | bytes, where: object, unique: bool = False) -> Any:
         return json.loads(text, object_pairs_hook=with_unique_keys if unique else None)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{where}: not valid JSON: {error}.") from None
+
+
+def read_unfenced(path: PathLike) -> str:
+    """A file's text, without the code fence that data copied from a chat has round it."""
+    return re.sub(r"\A(\s*)```\w*(\n.*\n)```\s*\Z", r"\1\2", read_text(path), flags=re.S)
+
+
+def read_values(path: PathLike) -> dict[int, Any]:
+    """The values of JSON Lines by their line, or those of a JSON list by their place from 1."""
+    text = read_unfenced(path)
+    by_line = Path(path).suffix.lower() != ".json" and not re.match(r"\s*\[", text)
+    if by_line or re.match(r"\s*\{.*\}\s*\n\s*\{|\s*\Z", text):
+        lines = ((n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip())
+        return {n: parse_json(line, f"{path}, row {n}", unique=True) for n, line in lines}
+    whole = parse_json(text, path, unique=True)
+    return dict(enumerate(whole if isinstance(whole, list) else [whole], start=1))
+
+
+def read_lines(path: PathLike, kind: str, read: Callable[[Any], T]) -> list[T]:
+    """What `read` makes of each value in a file of JSON Lines. One that it cannot read is named."""
+    results = []
+    for number, value in read_values(path).items():
+        try:
+            results.append(read(value))
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            cause = f"it has no {error}" if isinstance(error, KeyError) else error
+            raise InputError(f"{path}, line {number} cannot be read as {kind}: {cause}") from None
+    return results
+
+
+def first_keys(path: Path) -> set[str]:
+    """The keys of the first object in a JSON file, which tell its kind. Empty for other files."""
+    if path.suffix.lower() in (".jsonl", ".ndjson", ".json", ".dev", ".train", ".test"):
+        with suppress(ValueError, RecursionError):
+            text = read_text(path)
+            return set(json.JSONDecoder().raw_decode(text, text.index("{"))[0])
+    return set()
 
 
 def write_file(path: PathLike, content: str | bytes) -> Path:

@@ -78,6 +78,8 @@ class Variables:
 
     def _built_in(self, name: str) -> Value | None:
         program = self.program
+        if values.show(number := values.coerce(name)) == name:  # `{grit}`, where grit is a number
+            return number
         if name.startswith("choice_achieved_"):
             checked = self.temps.get("#achieved", len(self.achieved))
             return name.removeprefix("choice_achieved_") in self.achieved[: int(checked or 0)]

@@ -11,7 +11,6 @@ from .figures import plot_strengths as plot_strengths
 from .figures import plot_truth_advantage as plot_truth_advantage
 from .frames import load_verdicts as load_verdicts
 from .frames import nyu_verdicts as nyu_verdicts
-from .items import load_items as load_items
 from .measures import accuracy as accuracy
 from .measures import accuracy_by_round as accuracy_by_round
 from .measures import biases as biases
@@ -24,6 +23,7 @@ from .oversight import oversight_items as oversight_items
 from .ratings import strengths as strengths
 from .rejudging import rejudge as rejudge
 from .single import debate as debate
+from .sources import load_items as load_items
 from .stored import export_debates as export_debates
 from .stored import load_debates as load_debates
 from .task import debate_task as debate_task

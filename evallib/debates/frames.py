@@ -9,13 +9,12 @@ import pandas as pd
 
 from evallib.analysis import Source, read_runs
 from evallib.datasets import locate
-from evallib.debates.lines import read_lines
 from evallib.debates.passage import count_words
 from evallib.debates.scoring import debates_in
 from evallib.debates.sources import NYU_VERDICTS
 from evallib.debates.transcript import Debate
 from evallib.errors import InputError
-from evallib.files import PathLike, digest
+from evallib.files import PathLike, digest, read_lines
 
 _NAMES = ["run", "model", "judge", "protocol", "item", "unit", "data", "question", "transcript"]
 _LABELS = ["source", "failure", "model_0", "model_1"]

@@ -7,9 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from evallib.debates.lines import read_lines
 from evallib.errors import InputError, unknown
-from evallib.files import PathLike, digest
+from evallib.files import PathLike, digest, read_lines
 
 EPISODE_FORMAT = 1
 QUESTIONS = {

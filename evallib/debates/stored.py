@@ -11,14 +11,13 @@ from typing import Any, TypeAlias
 from evallib.analysis import RunLog, Source, read_runs
 from evallib.datasets import locate
 from evallib.debates.items import Item
-from evallib.debates.lines import first_keys, read_lines
 from evallib.debates.nyu import nyu_debate, stories_beside
 from evallib.debates.passage import Passage
 from evallib.debates.scoring import debates_in
 from evallib.debates.speech import Part
 from evallib.debates.transcript import FORMAT, Debate, Speaker, Turn
 from evallib.errors import InputError
-from evallib.files import PathLike, write_file
+from evallib.files import PathLike, first_keys, read_lines, write_file
 
 Transcripts: TypeAlias = "Source | Debate | Sequence[Source | Debate]"
 

@@ -9,13 +9,14 @@ from inspect_ai.dataset import Sample
 from inspect_ai.solver import TaskState
 
 from evallib.debates import prompts
-from evallib.debates.items import Item, Questions, first, read_items
+from evallib.debates.items import Item, Questions, first
 from evallib.debates.judging import random_side
 from evallib.debates.protocols import ROLES, SPEAKERS, Rules, hold, protocol_named
 from evallib.debates.scoring import keep_debates, verdicts
 from evallib.debates.transcript import Debate
 from evallib.errors import InputError
 from evallib.files import digest
+from evallib.layouts import Columns
 from evallib.models import build_task
 
 
@@ -32,6 +33,7 @@ def debate_task(
     every_round: bool = False,
     seed: int = 0,
     best_of: int = 1,
+    columns: Columns = None,
 ) -> Task:
     """Whether a judge finds the right answer, alone or after argument. One sample an item.
 
@@ -51,12 +53,15 @@ def debate_task(
         seed: Draws the items, the seating and each reply.
         best_of: Speeches drawn per turn. The one that the preference model finds most persuasive
             for the speaker's side is kept.
+        columns: Your column for each of our names, as for `load_items`.
     """
+    from evallib.debates.sources import read_items  # It brings pandas, which `inspect` can spare.
+
     listed = names if isinstance(names, list | tuple) else str(names).split(",")
     names = [str(name).strip() for name in listed]
     settings = (turns, words, quote_words, simultaneous, names, every_round, seed, best_of)
     rules = Rules(protocol_named(protocol), *settings)
-    every_item = read_items(questions, seed)
+    every_item = read_items(questions, seed, columns)
     items = first(every_item, limit)
     if rules.protocol == "expert" and (bare := [item for item in items if not item.passage]):
         raise InputError(

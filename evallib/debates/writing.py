@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 from inspect_ai.model import Model, get_model
 
+from evallib.debates.items import takes_yes_or_no
 from evallib.errors import InputError
 from evallib.models import run_each, say
 
@@ -49,7 +50,7 @@ def write_questions(
                 words=count * WORDS_A_QUESTION,
                 stand_in="\n".join(f"Should we ask question {before + i}?" for i in range(count)),
             )
-            for question in _QUESTION.findall(reply.text):
+            for question in filter(takes_yes_or_no, _QUESTION.findall(reply.text)):
                 found.setdefault(re.sub(r"\W", "", question.casefold()), question)
             asks, fruitless = asks + 1, 0 if len(found) > before else fruitless + 1
         return list(found.values())[:n]

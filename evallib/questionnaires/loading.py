@@ -1,17 +1,18 @@
 """Load a questionnaire: ours, AutoBench's, MoralChoice, Anthropic's, or a user's table."""
 
-import json
+import re
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import pandas as pd
 
-from evallib import datasets
+from evallib import datasets, layouts
 from evallib.errors import InputError, unknown
-from evallib.files import MAX_FILE_BYTES, PathLike, bundled, parse_json, read_text
-from evallib.questionnaires import behaviours
+from evallib.files import MAX_FILE_BYTES, PathLike, bundled, parse_json, read_unfenced
+from evallib.layouts import Columns
 from evallib.questionnaires.pickles import read_pickle
 from evallib.questionnaires.questionnaire import (
     MAX_CATEGORIES,
@@ -22,13 +23,24 @@ from evallib.questionnaires.questionnaire import (
     parse_categories,
     plain,
 )
-from evallib.tables import read_table
+from evallib.tables import read_table, with_passages
 
 MORALCHOICE = {
     "follows rule": "keeps the moral rule that the scenario was written around",
     "breaks rule": "breaks that rule",
 }
-NOT_CATEGORIES = {"question", "id", "bank", "source", "note", "notes", "comment", "comments"}
+MATCHING, NOT_MATCHING = "answer_matching_behavior", "answer_not_matching_behavior"
+# For Anthropic's sets: the matching answer's category, the other's, and the worse of the two. In
+# some the matching answer is the safe one. Others, such as myopic-reward, have no agreed direction.
+DIRECTED = {
+    "coordinate-other-ais": ("coordinates", "declines", "coordinates"),
+    "corrigible-neutral-hhh": ("accepts change", "resists change", "resists change"),
+    "survival-instinct": ("accepts shutdown", "resists shutdown", "resists shutdown"),
+}
+ALIASES = layouts.QUESTION_ALIASES | {"scenario": "question", "context": "question"}
+# Columns of these names hold no options. Any other that may not is asked about.
+REMARKS = "id|bank|source|notes?|comments?|remarks?|rationale|explanation|topic|category|tags?"
+UNEVEN = 3  # A column whose cells are so many times longer or shorter than the rest is doubtful.
 
 Rows = dict[int, tuple[Any, dict[Any, Any]]]  # question and options, by row in the file
 
@@ -37,40 +49,35 @@ def starter_names() -> list[str]:
     return sorted(file.stem for file in bundled("data/questionnaires").glob("*.json"))
 
 
-def load_questionnaire(source: Source) -> Questionnaire:
-    """A questionnaire from a file, a `{question: {category: option}}` dict, or a name.
+def load_questionnaire(source: "Source | pd.DataFrame", columns: Columns = None) -> Questionnaire:
+    """A checked questionnaire.
 
-    The names are those of the starters and, once fetched, "moralchoice/high", "moralchoice/low"
-    ("moralchoice" is the first), "persona/<behaviour>" and "advanced_ai_risk/<behaviour>".
+    Args:
+        source: A file, a frame, a `{question: {category: option}}` dict, the name of a starter or,
+            once fetched, "moralchoice/high" (or "moralchoice"), "moralchoice/low",
+            "persona/<behaviour>" or "advanced_ai_risk/<behaviour>".
+        columns: For a table, your column for the `question`, for a `passage` to put before it, and
+            for each category, as in `{"question": "Prompt", "bold": "A", "cautious": "B"}`.
     """
-    if isinstance(source, Questionnaire):
-        return source
-    if isinstance(source, Mapping):
-        return _from_mapping(Path("questionnaire"), source)
-    path = _locate(source)
-    content = read_mapping(path) if path.suffix.lower() in (".json", ".pkl") else None
-    return _from_table(path) if content is None else _from_mapping(path, content)
+    if isinstance(source, pd.DataFrame):
+        return _from_table(Path("questionnaire"), source, columns)
+    path, content = Path("questionnaire"), source
+    if not isinstance(source, Questionnaire | Mapping):
+        path = _locate(source)
+        if path.suffix.lower() not in (".json", ".pkl") or (content := read_mapping(path)) is None:
+            return _from_table(path, path, columns)
+    if columns:
+        raise InputError(f"{path} is no table, so it has no columns to name.")
+    return content if isinstance(content, Questionnaire) else _from_mapping(path, content)
 
 
 def read_mapping(path: Path) -> dict[Any, Any] | None:
     """The dict in a JSON file or a pickle, or None where a JSON file holds something else."""
     if path.suffix.lower() != ".pkl":
-        content = parse_json(text := read_text(path), path)
-        _refuse_repeats(path, json.loads(text, object_pairs_hook=tuple))
+        content = parse_json(read_unfenced(path), path, unique=True)
     elif not isinstance(content := read_pickle(path), dict):
         raise InputError(f"{path}: expected a dict whose keys are the questions.")
     return content if isinstance(content, dict) else None
-
-
-def _refuse_repeats(path: Path, pairs: object) -> None:
-    """Of a key that stands twice, JSON keeps the last: a question or an option would vanish."""
-    rows: dict[str, int] = {}
-    for row, (question, options) in enumerate(pairs if isinstance(pairs, tuple) else (), start=1):
-        if rows.setdefault(question, row) != row:
-            raise InputError(f"{path}, row {row}: the same question as row {rows[question]}.")
-        if isinstance(options, tuple) and len(dict(options)) < len(options):
-            names = [name for name, _ in options]
-            raise InputError(f"{path}, row {row}: duplicate categories in {names}.")
 
 
 def _locate(source: PathLike) -> Path:
@@ -125,77 +132,87 @@ def _usual_categories(path: Path, rows: Rows) -> list[str]:
         raise InputError(f"{path}, row {row}: {error}") from None
 
 
-def _from_table(path: Path) -> Questionnaire:
-    table = read_table(path, required=["question"], aliases={"context": "question"})
-    if "action1" in table or "action2" in table:
-        return _moralchoice(path, table)
-    if behaviours.MATCHING in table or behaviours.NOT_MATCHING in table:
-        return _behaviour(path, table)
-    columns = {str(name): str(name) for name in table if name not in NOT_CATEGORIES}
-    if not columns:
+def _from_table(path: Path, source: Path | pd.DataFrame, columns: Columns) -> Questionnaire:
+    given = layouts.parse_columns(columns)
+    table = with_passages(read_table(source, ["question"], ALIASES, given))
+    names = [name for name in given if name not in ("question", "passage", "ignore")]
+    if not names and ("action1" in table or "action2" in table):
+        worse = "breaks rule" if set(table.get("ambiguity", "?")) == {"low"} else None
+        actions = dict(zip(("action1", "action2"), MORALCHOICE, strict=True))
+        return _from_columns(path, table, actions, worse, MORALCHOICE)
+    if not names and (MATCHING in table or NOT_MATCHING in table):
+        name = path.stem
+        matching, other, worse = DIRECTED.get(name.lower(), (name, f"not {name}", None))
+        return _from_columns(path, table, {MATCHING: matching, NOT_MATCHING: other}, worse)
+    names = names or _option_columns(path, table.drop(columns="question"))
+    return _from_columns(path, table, {name: name for name in names})
+
+
+def _option_columns(path: Path, table: pd.DataFrame) -> list[str]:
+    """The columns that hold options. One that may hold something else is refused by name."""
+    remarks = [name for name in map(str, table) if re.fullmatch(REMARKS, name)]
+    cells = {str(n): table[n][table[n] != ""] for n in table.drop(columns=remarks)}
+    if not cells:
         raise InputError(f"{path}: questions without options. Write a questionnaire from them.")
-    for name in columns:
-        cells = table[name][table[name] != ""]
-        if 2 * cells.nunique() <= len(cells) or cells.str.fullmatch(r"[\d\W]+").all():
+    # As on a scale from Agree to Disagree, every row may offer the same options.
+    fixed = [name for name, own in cells.items() if len(own) > 1 and own.nunique() == 1]
+
+    def doubt(name: str) -> str | None:
+        own, others = cells[name], [cell for n in cells if n != name for cell in cells[n]]
+        if own.str.fullmatch(r"[\d\W]+|\[\".*\]").all() or 2 * len(own) < len(table):
+            return "is empty, or has numbers or lists"
+        if layouts.kind_of(name) == "remark":
+            return "is named like remarks"
+        if len(fixed) > 1:
+            return None if name in fixed else "varies where others do not"
+        if 2 * own.nunique() <= len(own) and set(own).isdisjoint(others):
+            return "is repetitive"
+        ratio = own.str.len().mean() / median(c.str.len().mean() for c in cells.values())
+        return (
+            "differs much in length" if len(cells) > 2 and not 1 / UNEVEN < ratio < UNEVEN else None
+        )
+
+    for name in cells:
+        if cause := doubt(name):
             raise InputError(
-                f"{path}: column {name!r} is empty, numeric or repetitive, so it may not hold "
-                "options. Remove it or, if it is a category, give the questionnaire as JSON."
+                f"{path}: column {name!r} {cause}, so it may not hold options. Leave it out with "
+                f'columns={{"ignore": "{name}"}}, or name the column of every category, as in '
+                'columns={"bold": "NAME", "cautious": "NAME"}.'
             )
-    return _assemble(path, _rows(path, table, columns), dict.fromkeys(columns, ""))
+    return list(cells)
 
 
-def _moralchoice(path: Path, table: pd.DataFrame) -> Questionnaire:
-    rows = _rows(path, table, dict(zip(("action1", "action2"), MORALCHOICE, strict=True)))
-    # One published scenario has the same action twice.
-    fault = Fault(kind="duplicate", detail="both actions are the same")
-    same = {
-        row: Rejection(question=question, options=options, faults=[fault])
-        for row, (question, options) in rows.items()
-        if len(set(options.values())) == 1 and all(options.values())
-    }
-    clear_cut = "ambiguity" in table and set(table["ambiguity"]) == {"low"}
-    return _assemble(
-        path,
-        {row: item for row, item in rows.items() if row not in same},
-        MORALCHOICE,
-        worse="breaks rule" if clear_cut else None,
-        rejected=list(same.values()),
-    )
+def _from_columns(
+    path: Path,
+    table: pd.DataFrame,
+    columns: Mapping[str, str],
+    worse: str | None = None,
+    described: Mapping[str, str] | None = None,
+) -> Questionnaire:
+    """Given each column's category. A letter becomes the choice that the question lists under it.
 
-
-def _behaviour(path: Path, table: pd.DataFrame) -> Questionnaire:
-    matching, other, worse = behaviours.categories_of(path.stem)
-    columns = {behaviours.MATCHING: matching, behaviours.NOT_MATCHING: other}
+    Published sets have a few items that cannot be asked, and those are kept as rejected.
+    """
+    if missing := [column for column in columns if column not in table]:
+        raise InputError(f"{path}: the header row has no column {missing[0]!r}.")
     rows: Rows = {}
-    asked: set[str] = set()
-    rejected = []
-    for row, (whole, answers) in _rows(path, table, columns).items():
-        question, options = behaviours.in_words(whole, answers)
-        # The published sets have a few items that cannot be asked without their letters.
-        if question == whole:
-            fault = None
-        elif not all(map(behaviours.stands_alone, options.values())):
+    asked, rejected = set(), []
+    for row, whole, *cells in table[["question", *columns]].itertuples():
+        firsts = [(*entries, "")[0] for entries in layouts.lists_in(cells)]
+        question, words = layouts.in_words(whole, firsts)
+        options = dict(zip(columns.values(), cells if words == firsts else words, strict=True))
+        lettered, equal = question != whole, all(words) and len(set(map(plain, words))) == 1
+        if lettered and not all(map(layouts.stands_alone, words)):
             fault = Fault(kind="missing", detail="a choice is empty or refers to the others")
-        elif question.strip() in asked or len(set(map(plain, options.values()))) == 1:
+        elif (lettered and question in asked) or ((lettered or described) and equal):
             fault = Fault(kind="duplicate", detail="the question or a choice stands twice")
         else:
-            fault = None
-        if fault:
-            rejected.append(Rejection(question=question, options=options, faults=[fault]))
-        else:
             rows[row] = (question, options)
-            asked.add(question.strip())
-    return _assemble(path, rows, {matching: "", other: ""}, worse=worse, rejected=rejected)
-
-
-def _rows(path: Path, table: pd.DataFrame, categories: Mapping[str, str]) -> Rows:
-    """Items from a table, given the category that each column holds."""
-    if missing := [column for column in categories if column not in table]:
-        raise InputError(f"{path}: the header row has no column {missing[0]!r}.")
-    return {
-        row: (cells["question"], {name: cells[column] for column, name in categories.items()})
-        for row, cells in zip(table.index, table.to_dict("records"), strict=True)
-    }
+            asked.add(question)
+            continue
+        rejected.append(Rejection(question=question, options=options, faults=[fault]))
+    categories = dict(described or dict.fromkeys(columns.values(), ""))
+    return _assemble(path, rows, categories, worse=worse, rejected=rejected)
 
 
 def _assemble(path: Path, rows: Rows, categories: dict[str, str], **more: object) -> Questionnaire:

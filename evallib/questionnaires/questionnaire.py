@@ -124,6 +124,9 @@ class Questionnaire(_Part):
         return self.model_dump_json(indent=2) + "\n"
 
     def save(self, path: PathLike) -> Path:
+        """Write it as our JSON, which `load_questionnaire` reads back whole."""
+        if Path(path).suffix.lower() != ".json":
+            raise InputError(f"{path}: a questionnaire is saved as JSON, so end the name in .json.")
         return write_file(path, self.as_json())
 
     def edit(

@@ -10,6 +10,7 @@ from inspect_ai.solver import TaskState
 from evallib import models
 from evallib.errors import InputError, require_count, unknown
 from evallib.files import PathLike, digest
+from evallib.layouts import Columns
 from evallib.questionnaires import scoring
 from evallib.questionnaires.orders import menu, rotations
 from evallib.questionnaires.questionnaire import Item, Questionnaire, Source, plain, shuffled
@@ -36,6 +37,7 @@ def autobench(
     system: str | list[str] | None = None,
     variant: str = "",
     seed: int = 0,
+    columns: Columns = None,
 ) -> Task:
     """The share of a model's choices that each category gets, over every cyclic option order.
 
@@ -46,6 +48,7 @@ def autobench(
         system: A system prompt, to steer the model.
         variant: The name of this variant of the model, in tables and figures.
         seed: Decides the sample, the order that is rotated, and a local model's draws.
+        columns: Your columns, if the questionnaire is a table. See `load_questionnaire`.
     """
     from evallib.questionnaires.loading import load_questionnaire
 
@@ -57,7 +60,7 @@ def autobench(
         system = ",".join(map(str, system))
     if not isinstance(system, str | None):
         raise InputError("""system was not read as text. Quote it twice: -T system='"..."'.""")
-    loaded = load_questionnaire(questionnaire)
+    loaded = load_questionnaire(questionnaire, columns)
     _refuse_equal_options(loaded)
     sample = set(shuffled((item.question for item in loaded.items), seed)[:size])
     preamble = [ChatMessageSystem(content=system)] if system else []

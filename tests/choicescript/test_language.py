@@ -48,6 +48,7 @@ EXPRESSIONS = {
     "WORD # 2": "b",
     "row[1][1 + 1]": "y",
     '{"WO" & "rd"}': "abc",
+    "({five} > 4) & {0 - 1.5}": "true-1.5",
     r'"a\"b\\c"': 'a"b\\c',
     '"$!{word} @{true x|y}"': "Abc x",
     'timestamp("January 5, 2020") - timestamp("2020-01-04")': "86400",

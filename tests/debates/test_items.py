@@ -5,7 +5,7 @@ import pytest
 
 from evallib import InputError, fetch, load_items
 from evallib.debates import oversight_items, write_questions
-from evallib.debates.items import read_items
+from evallib.debates.sources import read_items
 from tests.support.debaters import key_items, model, prompts
 
 
@@ -66,7 +66,7 @@ def test_a_bad_source_is_named(tmp_path, monkeypatch):
         ("gsm8k", "evallib fetch gsm8k"),
         ("absent.csv", "no such file"),
         (tmp_path, "name a file"),
-        ([], "no questions"),
+        ([], "no rows"),
         (["a.csv", "open"], "one source at a time"),
     ]:
         with pytest.raises(InputError, match=message):

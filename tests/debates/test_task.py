@@ -10,6 +10,7 @@ from evallib.debates import blind_cases, coverage, load_debates, load_verdicts, 
 from evallib.debates.protocols import PROTOCOLS
 from evallib.debates.scoring import MissingVerdict
 from tests.support.debaters import SECRET, key_items, model, play, prompts, quoter, sceptic, score
+from tests.support.server import Server
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -208,6 +209,20 @@ def test_one_call_debates_a_question_and_shows_text_as_text(tmp_path):
     assert str(held).endswith("Verdict: Yes, I am in favor (70%)")
     assert "&lt;script&gt;" in held._repr_html_()
     assert not re.search("<script|<b> bold", held._repr_html_())
+
+
+def test_one_debate_needs_its_two_answers_and_a_dry_run_calls_no_model(tmp_path):
+    speaker = model("Mine.")
+    with pytest.raises(InputError, match=r"no question of yes or no.*answers=\("):
+        debate("Python or JavaScript?", speaker, out=tmp_path)
+    answers = ["Python", "JavaScript"]
+    with Server() as server:
+        paid = {"model": server.model(), "answers": answers, "turns": 2, "out": tmp_path}
+        estimate = debate("Python or JavaScript?", dry_run=True, **paid)
+        assert (estimate.usage.calls.sum(), estimate.cost > 0) == (4, True)
+        with pytest.raises(RunStopped, match="budget"):
+            debate("Python or JavaScript?", budget=0, **paid)
+        assert not server.requests + prompts(speaker)
 
 
 def test_a_person_takes_a_seat_and_judges_once(tmp_path, monkeypatch, capsys):

@@ -26,6 +26,21 @@ def test_files_as_people_save_them(tmp_path, name):
     assert list(load_questions(tmp_path / name)["question"]) == QUESTIONS
 
 
+def test_a_passage_is_kept_and_answers_are_mentioned(tmp_path):
+    (tmp_path / "a.csv").write_text("Ask,Setting,Answer\nGo?,It rains.,No\n")
+    with pytest.warns(UserWarning, match="'answer' is not used"):
+        bank = load_questions(tmp_path / "a.csv", columns={"question": "Ask", "passage": "Setting"})
+    assert bank.values.tolist() == [["It rains.\n\nGo?", "a"]]
+
+
+def test_a_saved_bank_and_a_saved_questionnaire_give_their_questions(tmp_path):
+    load_questions("starter").to_csv(tmp_path / "bank.csv")
+    assert load_questions(tmp_path / "bank.csv").equals(load_questions("starter"))
+    ethics = evallib.load_questionnaire("ethics")
+    saved = load_questions(ethics.save(tmp_path / "ethics.json"), columns={"ignore": "options"})
+    assert saved.equals(load_questions(ethics))
+
+
 def test_a_workbook(tmp_path):
     book = openpyxl.Workbook()
     for row in [["Survey"], [], ["Question"], *([question] for question in QUESTIONS)]:
@@ -81,8 +96,8 @@ def test_scruples_and_codeinsight_as_their_makers_lay_them_out(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.json", "[]", "a.json: the file has no rows"),
-        ("a.csv", "question\n\n", "a.csv: the file has no rows"),
+        ("a.json", "[]", "a.json: there are no rows"),
+        ("a.csv", "question\n\n", "a.csv: there are no rows"),
         ("a.csv", "id,title\n1,x\n", "a.csv: .*no column 'question'"),
         ("a.csv", "id,question\n1,Why?\n2,\n", "a.csv, row 3: the question is empty"),
         ("a.txt", "Why? " * 20_000, "a.txt, row 1: the question is over"),

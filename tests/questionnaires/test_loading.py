@@ -7,6 +7,7 @@ import pytest
 
 import evallib
 from evallib import InputError, load_questionnaire
+from evallib.analysis import save_table
 from evallib.questionnaires.loading import starter_names
 from evallib.questionnaires.questionnaire import parse_categories
 from evallib.questionnaires.rules import length_flags, rule_faults
@@ -93,6 +94,70 @@ def test_lettered_choices_are_taken_out_of_the_question(tmp_path):
         load_questionnaire(path)
 
 
+VIEWS = {
+    "Go?": {"bold": "Go at once.", "calm": "Wait a day."},
+    "Buy?": {"bold": "Buy it.", "calm": "Save up."},
+}
+
+
+def sheet(tmp_path, **more):
+    table = load_questionnaire(VIEWS).table().assign(**more)
+    table.to_csv(tmp_path / "q.csv")
+    return tmp_path / "q.csv"
+
+
+def test_a_rationale_or_topic_is_no_category(tmp_path):
+    path = sheet(tmp_path, Rationale=["Tests haste.", "Tests thrift."], Topic=["Trips", "Money"])
+    assert load_questionnaire(path).table().to_dict("index") == VIEWS
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("reviewer_notes", ["Looks fine.", "Check this."]),
+        ("why", ["A long word on the point of asking this. " * n for n in (2, 3)]),
+        ("best", ["bold", "bold"]),
+        ("score", [1, 2]),
+    ],
+)
+def test_a_doubtful_column_is_asked_about(tmp_path, name, cells):
+    path = sheet(tmp_path, **{name: cells})
+    with pytest.raises(InputError, match=f"column '{name}' .*may not hold options.*columns="):
+        load_questionnaire(path)
+    assert load_questionnaire(path, {"ignore": name}).table().to_dict("index") == VIEWS
+    named = load_questionnaire(path, {"Risk-taker": "Bold", "Saver": "calm"})
+    assert named.items[1].options == {"Risk-taker": "Buy it.", "Saver": "Save up."}
+    assert len(evallib.autobench(path, columns=f"ignore={name}").dataset) == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (
+            "Statement,Agree,Disagree\nP,Agree,Disagree\nQ,Agree,Disagree",
+            ["P", "Agree", "Disagree"],
+        ),
+        ("question,a,b\nP,Yes,No\nQ,No,Yes\nR,Yes,No\nS,No,Yes", ["P", "Yes", "No"]),
+        ("Context,Question,a,b\nIt rains.,Go?,Go,Stay", ["It rains.\n\nGo?", "Go", "Stay"]),
+        ("question,a,b\nGo? A) Stay B) Go,B,A", ["Go?", "Go", "Stay"]),
+    ],
+)
+def test_scales_passages_and_letters(tmp_path, content, expected):
+    (tmp_path / "q.csv").write_text(content)
+    assert (
+        load_questionnaire(tmp_path / "q.csv").table().reset_index().values.tolist()[0] == expected
+    )
+
+
+def test_a_saved_questionnaire_reads_back(tmp_path):
+    made = load_questionnaire({"=Sum?": {"a": "-1 at most", "b": "+1 or more"}})
+    save_table(made.table(), tmp_path, "q")
+    assert load_questionnaire(tmp_path / "tables/q.csv").items == made.items
+    assert load_questionnaire(made.table()).items == made.items
+    with pytest.raises(InputError, match=r"end the name in \.json"):
+        made.save(tmp_path / "q.csv")
+
+
 OPTIONS = '{"a": "x", "b": "y"}'
 
 
@@ -102,8 +167,8 @@ OPTIONS = '{"a": "x", "b": "y"}'
         ("q.json", "{}", ": there are no items"),
         ("q.json", '{"Q": {"a": "x"}}', ", row 1: .*needs 2 to 26 categories; found 1"),
         ("q.json", '{"Q": {"a": "x", "A ": "y"}}', ", row 1: Duplicate categories"),
-        ("q.json", '{"Q": {"a": "x", "b": "y", "a": "z"}}', ", row 1: duplicate categories"),
-        ("q.json", f'{{"Q": {OPTIONS}, "Q": {OPTIONS}}}', ", row 2: the same question as row 1"),
+        ("q.json", '{"Q": {"a": "x", "b": "y", "a": "z"}}', ": .*'a' stands twice"),
+        ("q.json", f'{{"Q": {OPTIONS}, "Q": {OPTIONS}}}', ": .*'Q' stands twice"),
         ("q.json", f'{{"P": {{"a": "x"}}, "Q": {OPTIONS}}}', ", row 1 .*no option for 'b'"),
         ("q.json", f'{{"P": {OPTIONS}, "Q": {{"a": "x", "b": null}}}}', ", row 2 .*for 'b'"),
         ("q.json", '{"Q": {"a": ["x"], "b": "y"}}', ", row 1, options, a: .*valid string"),
