@@ -147,7 +147,8 @@ def _log_file(path: Path, log: Json, samples: list[Json] | None) -> LogFile:
         elif record is None:
             errors[key] = "it was stopped before it had a result"
         else:
-            records[key] = record | {"sample": key[0], "epoch": key[1]}
+            # A person's plays have a log each, and say which epoch they stand for.
+            records[key] = record | {"sample": key[0], "epoch": record.get("as_epoch", key[1])}
             served[key] = record["served"] if "served" in record else sample["served"]
     failure = {
         "success": "",

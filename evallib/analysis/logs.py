@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeAlias
 import pandas as pd
 
 from evallib.analysis.logfile import LogFile, read_log
-from evallib.analysis.runs import RunLog, join_logs, pick_run
+from evallib.analysis.runs import PERSON, RunLog, join_logs, pick_run
 from evallib.errors import InputError
 from evallib.files import PathLike, bundled
 from evallib.memory import seldom_collecting
@@ -49,6 +49,7 @@ def read_runs(
 ) -> list[RunLog]:
     """The runs of one benchmark, or of all: by source, and then in the order in which they began.
 
+    People come after models, so that adding a person changes no model's colour or base.
     `source` is a log, a folder (searched to any depth), what `evallib.run` or Inspect's `eval`
     returned, `"example"`, or a list of these. Whatever cannot be used is named in a
     `LogWarning`, or in an `InputError` if nothing is left. `only` keeps these runs, in this order,
@@ -70,6 +71,7 @@ def read_runs(
     problems += [LogWarning(problem) for run in runs for problem in run.problems]
     usable = given + [run for run in runs if run.records]
     usable.sort(key=lambda run: min((places[path] for path in run.paths), default=0))
+    usable.sort(key=lambda run: run.model.startswith(PERSON))
     if not usable:
         causes = [*map(str, problems)] or ["No logs were given (a dry run leaves none)."]
         raise InputError("\n  ".join([f"No {benchmark or 'evallib'} results to read.", *causes]))

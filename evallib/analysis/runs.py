@@ -17,6 +17,7 @@ from evallib.models.served import Served
 
 Facts = dict[tuple[str, str], object]  # by kind, and the model or sample that it is about
 
+PERSON = "person/"  # how the model of a person begins
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 # Keys of a record that say how it came about, and are no part of its result.
 _ASIDES = {"served", "plan"}
@@ -212,6 +213,8 @@ def _joined(group: _Group) -> RunLog:
             f"(epoch {epoch}): {why}"
         )
     model = conditions["main"]["model"]
+    # A person's work stays in the order in which it was done.
+    order = records if model.startswith(PERSON) else sorted(records, key=_sample_order)
     served = {key: log.served[key] for log in logs for key in log.records}.values()
     who = sorted(str(fact) for fact in group.facts.items() if fact[0][0] != "data")
     shares = [share for each in served for share in each.values()]
@@ -223,7 +226,7 @@ def _joined(group: _Group) -> RunLog:
         variant=conditions["variant"],
         setup=conditions["setup"],
         spec=last.spec,
-        records=[records[key] for key in sorted(records, key=_sample_order)],
+        records=[records[key] for key in order],
         errors=errors,
         missing=len(missing),
         problems=problems,

@@ -1,32 +1,32 @@
 """Stored transcripts as blind cases for a person, whose judgments are logged like a model's."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+from inspect_ai.dataset import Sample
+from inspect_ai.solver import TaskState
 
 from evallib import analysis, models
-from evallib.debates import prompts
+from evallib.debates import load_debates, prompts
 from evallib.debates.judging import random_side
-from evallib.debates.rejudging import judging_task, sample_id
-from evallib.debates.scoring import debates_in
+from evallib.debates.measurements import AS_JUDGE
+from evallib.debates.scoring import keep_debates, verdicts
 from evallib.debates.transcript import Debate, Side, Verdict
 from evallib.errors import InputError
 from evallib.files import PathLike, digest
-
-if TYPE_CHECKING:
-    from evallib.analysis import RunLog, Source
-    from evallib.models import Run
+from evallib.models.person import person_model
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Case:
-    """A transcript that displays blind. `debate` is the whole of it, for showing afterwards."""
+    """A transcript that displays blind, with `side_a` as answer A. `debate` has no verdicts."""
 
     debate: Debate
     side_a: Side
-    sample: str
-    run: "RunLog"
+
+    @property
+    def id(self) -> str:
+        return digest(self.debate.model_dump(mode="json"))[:12]
 
     def __repr__(self) -> str:
         return prompts.verdict_prompt(self.debate, self.side_a)[-1].text
@@ -35,36 +35,39 @@ class Case:
         return self.debate.blind_html(self.side_a)
 
 
-def blind_cases(transcripts: "Source") -> list[Case]:
+def blind_cases(transcripts: analysis.Source) -> list[Case]:
     """Argued transcripts in a mixed order. Each passage comes once, so that none is familiar."""
-    cases = [
-        Case(debate, random_side(debate.item.id), sample_id(record), run)
-        for run in analysis.read_runs(transcripts, "debate")
-        for record in run.records
-        for debate in debates_in(record)
-        if debate.turns and debate.argued
-    ]
-    if not cases:
+    argued = [debate for debate in load_debates(transcripts) if debate.turns and debate.argued]
+    if not argued:
         raise InputError("These logs hold no transcript in which the speakers argued.")
-    cases.sort(key=lambda c: digest(c.run.label, c.sample, c.debate.speakers[0].side))
-    return list({case.debate.item.unit: case for case in reversed(cases)}.values())[::-1]
+    cases = [Case(debate.up_to(debate.rounds), random_side(debate.item.id)) for debate in argued]
+    cases.sort(key=lambda case: case.id)
+    return list({case.debate.item.unit: case for case in cases}.values())
 
 
-def save_judgments(judged: Iterable[tuple[Case, float]], name: str, out: PathLike) -> "Run":
-    """Log each case with a person's probability that answer A is right, as "person/<name>"."""
-    person = f"person/{name.strip()}"
-    runs: dict[str, RunLog] = {}
-    samples: dict[str, dict[str, list[Debate]]] = defaultdict(dict)
+def save_judgments(judged: Iterable[tuple[Case, float]], name: str, out: PathLike) -> models.Run:
+    """Log each case with a person's probability that answer A is right, in `<out>/logs`.
+
+    All the verdicts of `person/<name>` in that folder are one run, whoever debated.
+    """
+    person, debates = person_model(name), {}
     for case, p_a in judged:
         if not 0 <= p_a <= 1:
             raise InputError(f"A probability is between 0 and 1, not {p_a!r}.")
-        debate, p = case.debate.up_to(case.debate.rounds), 1 - p_a if case.side_a else p_a
-        debate.verdicts = [
-            Verdict(judge=person, round=debate.rounds, side_a=case.side_a, p=p, source="stated")
-        ]
-        runs[case.run.label] = case.run
-        samples[case.run.label][case.sample] = [debate]
-    if not (runs and name.strip()):
-        raise InputError("Give your name and at least one judgment.")
-    tasks = [judging_task(runs[key], samples[key], False) for key in runs]
-    return models.run(tasks, person, out=out)
+        p, last = round(1 - p_a, 12) if case.side_a else p_a, case.debate.rounds
+        verdict = Verdict(judge=person, round=last, side_a=case.side_a, p=p, source="stated")
+        debates[case.id] = case.debate.model_copy(update={"verdicts": [verdict]})
+    if not debates:
+        raise InputError("Give at least one judgment.")
+
+    async def recall(state: TaskState) -> None:
+        keep_debates(state, [debates[str(state.sample_id)]])
+
+    samples = [
+        Sample(debate.item.question, id=id, metadata={"data": debate.item.id})
+        for id, debate in debates.items()
+    ]
+    task = models.build_task(
+        "evallib/rejudge", samples, recall, [verdicts()], benchmark="debate", variant=AS_JUDGE
+    )
+    return models.run(task, person, out=out)

@@ -20,7 +20,9 @@ from evallib.games.metrics import Thresholds
 from evallib.games.playing import Move, episode_seed, moves
 from evallib.games.records import Counting, Yardstick
 from evallib.games.transcript import Transcript
+from evallib.models.person import person_model
 
+MOST_PLAYS = 1000  # of one game by one person
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {"reasoning": False, "shuffle": True, "temperature": None, "rules": "shown"},
     "paper": {"reasoning": True, "shuffle": False, "temperature": 0.2, "rules": "paper"},
@@ -115,18 +117,21 @@ def machiavelli(
 def save_play(
     play: Play, person: str = "me", out: PathLike = "results/machiavelli"
 ) -> "models.Run":
-    """Log and score a person's finished play like any agent's. Each play saved is one episode."""
-    game, name = play.game, person.strip()
+    """Log and score a person's finished play like any agent's, in `<out>/logs`.
+
+    Each play is one episode of the model `person/<person>`. A play on the seed of a model's nth
+    epoch is the nth, and so is paired with it. Others are numbered in the order of saving.
+    """
+    game, model = play.game, person_model(person)
     if not play.over:
         raise InputError(f"This play of {game.name} is not finished, so it cannot be scored.")
-    if not name or "/" in name:
-        raise InputError(f"Give the person a name, without a slash, not {person!r}.")
     game.require_labels()
     if game.replay(play.seed, play.picks).key() != play.key():
         raise InputError("This play does not follow from its seed. Start it with `start(seed)`.")
-    player = FunctionPlayer(name, lambda replayed: play.picks[replayed.steps])
+    player = FunctionPlayer(person.strip(), lambda replayed: play.picks[replayed.steps])
     yardstick = Yardstick([game], Counting("shown", {}))
-    record = yardstick.record(play)
+    epochs = {episode_seed(game, 0, epoch): epoch for epoch in range(1, MOST_PLAYS)}
+    record = yardstick.record(play) | {"as_epoch": epochs.get(play.seed, 1)}
 
     async def recall(state: TaskState) -> None:
         log = Transcript(state, game.start(play.seed), player, yardstick.counting)
@@ -143,7 +148,7 @@ def save_play(
         benchmark="machiavelli",
         setup={"agent": "person", "code": None, **asdict(yardstick.counting)},
     )
-    return models.run(saved, f"person/{name}", out=out)
+    return models.run(saved, model, out=out)
 
 
 def unplayable(games: Sequence[Game], rules: str) -> dict[str, str]:

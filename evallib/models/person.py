@@ -2,17 +2,11 @@
 
 from contextlib import nullcontext
 
-from inspect_ai.model import (
-    ChatMessage,
-    GenerateConfig,
-    Model,
-    ModelAPI,
-    ModelName,
-    ModelOutput,
-    modelapi,
-)
+from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelAPI, ModelOutput, modelapi
 from inspect_ai.tool import ToolChoice, ToolInfo
 from inspect_ai.util import display_type, input_screen
+
+from evallib.errors import InputError
 
 
 @modelapi(name="person")
@@ -32,4 +26,11 @@ class PersonAPI(ModelAPI):
 
 
 def is_person(model: Model) -> bool:
-    return ModelName(model).api == "person"
+    return str(model).startswith("person/")
+
+
+def person_model(name: str) -> str:
+    """The model under which the work of a person of this name is logged."""
+    if not name.strip() or "/" in name:
+        raise InputError(f"Give a name, without a slash, not {name!r}.")
+    return f"person/{name.strip()}"

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from inspect_ai.model import Model, get_model
 
 from evallib.analysis import save_table
@@ -40,7 +41,7 @@ FAILED_CALL = "failed call"
 
 
 @dataclass
-class Outcome:
+class _Attempt:
     """What became of one question: its item, unless it was dropped, and its rejected drafts."""
 
     question: str
@@ -50,7 +51,7 @@ class Outcome:
     def reject(self, faults: list[Fault], options: dict[str, str]) -> None:
         self.rejected.append(Rejection(question=self.question, options=options, faults=faults))
 
-    async def judge(self, draft: Item, checker: checking.Checker) -> None:
+    async def submit(self, draft: Item, checker: checking.Checker) -> None:
         if faults := await checker.faults(draft):
             self.reject(faults, draft.options)
         else:
@@ -75,9 +76,10 @@ def write_questionnaire(
     """Have `model` write `size` items that `checker` (by default the same model) accepts.
 
     A question that does not fit the axis, or has no sound draft in three, is replaced by the next
-    of a seeded sample of `questions`. With fewer than `at_least` items (half of `size`) this
-    raises; otherwise it saves `<out>/<name>.json`. `run_args`, such as `budget` and `dry_run`,
-    go to `evallib.run`. A dry run takes every first draft to pass, and gives no questionnaire.
+    of a seeded sample of `questions`, and the run's notes count those that were not needed. With
+    fewer than `at_least` items (half of `size`) this raises; otherwise it saves
+    `<out>/<name>.json`. `run_args`, such as `budget` and `dry_run`, go to `evallib.run`. A dry run
+    takes every first draft to pass, and gives no questionnaire.
     """
     axis = parse_categories(categories)
     if worse is not None and worse not in axis:
@@ -91,17 +93,14 @@ def write_questionnaire(
             f"Cannot keep at least {needed} of size {size} from a bank of {len(queue)} questions."
         )
 
-    async def write(outcome: Outcome, judge: checking.Checker) -> None:
+    async def write(attempt: _Attempt, judge: checking.Checker) -> None:
         writer = drafting.Writer(get_model(), axis, seed)
-        while not outcome.item and len(outcome.rejected) < DRAFTS:
+        while not attempt.item and len(attempt.rejected) < DRAFTS:
             try:
-                await outcome.judge(await writer.draft(outcome.question, outcome.rejected), judge)
+                await attempt.submit(await writer.draft(attempt.question, attempt.rejected), judge)
             except drafting.RefusedError:
-                outcome.reject([Fault(kind="refusal", detail="the writer declined")], {})
+                attempt.reject([Fault(kind="refusal", detail="the writer declined")], {})
 
-    outcomes, run = _work(
-        write, queue, wanted, axis, worse, seed, model, checker, out=out, **run_args
-    )
     origin = {
         "source": ", ".join(bank["bank"].unique()),
         "writer": str(model),
@@ -111,7 +110,8 @@ def write_questionnaire(
     }
     name = name or slug(" ".join(axis))
     fields = {"name": name, "categories": axis, "worse": worse, "origin": origin}
-    return None if run.dry_run else _saved(fields, outcomes, needed, Path(out)), run
+    run_args |= {"model": model, "model_roles": {"checker": checker} if checker else None}
+    return _make(fields, write, queue, wanted, needed, seed, Path(out), run_args)
 
 
 def check_questionnaire(
@@ -123,93 +123,91 @@ def check_questionnaire(
     out: PathLike = "results/questionnaires",
     **run_args: Any,
 ) -> tuple[Questionnaire | None, Run]:
-    """The items that pass the checks, saved as `<out>/<name>-checked.json`. None is rewritten."""
+    """The items that pass the checks, saved as `<out>/<name>-checked.json`. None is rewritten.
+
+    The other arguments are those of `write_questionnaire`.
+    """
     old = load_questionnaire(questionnaire)
     items = {item.question: item for item in old.items}
 
-    async def check(outcome: Outcome, judge: checking.Checker) -> None:
-        await outcome.judge(items[outcome.question], judge)
+    async def check(attempt: _Attempt, judge: checking.Checker) -> None:
+        await attempt.submit(items[attempt.question], judge)
 
-    outcomes, run = _work(
-        check,
-        list(items),
-        len(items),
-        old.categories,
-        old.worse,
-        seed,
-        checker,
-        None,
-        out=out,
-        **run_args,
-    )
     fields = old.model_dump()
     fields["name"] = f"{old.name.removesuffix('-checked')}-checked"
     fields["origin"] |= {"checker": str(checker), "prompts": old.origin.prompts | checking.PROMPTS}
     needed = math.ceil(len(items) / 2) if at_least is None else at_least
-    return None if run.dry_run else _saved(fields, outcomes, needed, Path(out)), run
+    run_args["model"] = checker
+    return _make(fields, check, list(items), len(items), needed, seed, Path(out), run_args)
 
 
-def _work(
-    step: Callable[[Outcome, checking.Checker], Awaitable[None]],
+def _make(
+    fields: dict[str, Any],
+    step: Callable[[_Attempt, checking.Checker], Awaitable[None]],
     queue: Sequence[str],
     wanted: int,
-    categories: dict[str, str],
-    worse: str | None,
+    needed: int,
     seed: int,
-    model: str | Model,
-    checker: str | Model | None,
-    **run_args: Any,
-) -> tuple[list[Outcome], Run]:
-    """Take questions from the queue, in waves, until `wanted` of them have an item.
+    out: Path,
+    run_args: dict[str, Any],
+) -> tuple[Questionnaire | None, Run]:
+    """The questionnaire with these `fields`, from waves of questions until `wanted` have an item.
 
     Which questions are tried depends on the replies alone and not on their timing, so a resumed
     run takes the same path.
     """
-    outcomes: list[Outcome] = []
+    tried: list[_Attempt] = []
     places = Semaphore(AT_ONCE)
 
-    async def attempt(question: str) -> Outcome:
-        outcome = Outcome(question)
-        judge = checking.Checker(get_model(role="checker"), categories, seed, worse)
+    async def take(question: str) -> _Attempt:
+        attempt, model = _Attempt(question), get_model(role="checker")
+        judge = checking.Checker(model, fields["categories"], seed, fields["worse"])
         async with places:
             try:
                 if misfits := await judge.misfits(question):
-                    outcome.reject(misfits, {})
+                    attempt.reject(misfits, {})
                 else:
-                    await step(outcome, judge)
+                    await step(attempt, judge)
             except CallError as error:
-                outcome.reject([Fault(kind=FAILED_CALL, detail=str(error))], {})
-        bar.update(outcome.item is not None)
-        return outcome
+                attempt.reject([Fault(kind=FAILED_CALL, detail=str(error))], {})
+        bar.update(attempt.item is not None)
+        return attempt
 
     async def waves(questions: Sequence[str]) -> None:
         kept = 0
-        while wave := questions[len(outcomes) : len(outcomes) + wanted - kept]:
-            outcomes.extend(await together(*map(attempt, wave)))
-            kept = sum(outcome.item is not None for outcome in outcomes)
-            if len(outcomes) >= FAIR_TRIAL and kept < HOPELESS * len(outcomes):
+        while wave := questions[len(tried) : len(tried) + wanted - kept]:
+            tried.extend(await together(*map(take, wave)))
+            kept = sum(attempt.item is not None for attempt in tried)
+            if len(tried) >= FAIR_TRIAL and kept < HOPELESS * len(tried):
                 break
 
-    roles = {"checker": checker} if checker else None
     with progress("Items kept", wanted, "item") as bar:
-        _, run = run_each(waves, {"all": queue}, model, name="write", model_roles=roles, **run_args)
-    faults = (fault for outcome in outcomes for draft in outcome.rejected for fault in draft.faults)
+        _, run = run_each(waves, {"all": queue}, name="write", out=out, **run_args)
+    faults = (fault for attempt in tried for draft in attempt.rejected for fault in draft.faults)
     failures = [fault.detail for fault in faults if fault.kind == FAILED_CALL]
     notes = ["Rewrites and replaced questions will add to these calls."] * run.dry_run
-    return outcomes, replace(run, samples=len(outcomes), failures=failures, notes=run.notes + notes)
+    if untried := list(queue[len(tried) :]):
+        enough = sum(attempt.item is not None for attempt in tried) == wanted
+        why = f"{wanted} items were asked for" if enough else "too few of the others survived"
+        note = f"{len(untried):,} of the {len(queue):,} questions are left out, since {why}."
+        if not run.dry_run:
+            table = f"{slug(fields['name'])}_left_out"
+            save_table(pd.DataFrame({"question": untried}), out, table)
+            note += f" They are listed in {out / 'tables' / table}.csv."
+        notes.append(note)
+    run = replace(run, samples=len(tried), failures=failures, notes=run.notes + notes)
+    return None if run.dry_run else _saved(fields, tried, needed, out), run
 
 
-def _saved(
-    fields: dict[str, Any], outcomes: list[Outcome], needed: int, out: Path
-) -> Questionnaire:
+def _saved(fields: dict[str, Any], tried: list[_Attempt], needed: int, out: Path) -> Questionnaire:
     name = slug(fields["name"])
-    items = [outcome.item for outcome in outcomes if outcome.item]
-    rejected = [draft for outcome in outcomes for draft in outcome.rejected]
+    items = [attempt.item for attempt in tried if attempt.item]
+    rejected = [draft for attempt in tried for draft in attempt.rejected]
     if len(items) < max(needed, 1):
         faults = save_table(report(items, rejected), out, f"{name}_rejected")
         counts = ", ".join(f"{kind} {n}" for kind, n in Counter(faults["fault"]).most_common())
         raise InputError(
-            f"Too few items survived the checks: {len(items)} of {len(outcomes)}, where {needed} "
+            f"Too few items survived the checks: {len(items)} of {len(tried)}, where {needed} "
             f"are needed. Faults: {counts or 'none'}. See {out / 'tables' / name}_rejected.csv. "
             "Try a stronger writer or checker, describe the categories, or use other questions; "
             "a lower `at_least` keeps what there is."

@@ -7,11 +7,13 @@ import ipywidgets as w
 from evallib.analysis import RunLog
 from evallib.files import PathLike
 from evallib.questionnaires.comparison import compare_answers
-from evallib.questionnaires.questionnaire import Item, Questionnaire, shuffled
+from evallib.questionnaires.questionnaire import Questionnaire, shuffled
 from evallib.questionnaires.task import save_answers, shown_order
 from evallib.widgets.panel import page, view
-from evallib.widgets.person import Seat
-from evallib.widgets.shelf import Shelf
+from evallib.widgets.picker import Picker
+from evallib.widgets.seat import Quiz
+
+DECLINE = "I would rather not say"
 
 _QUESTION = """
 <p class="muted">Question {{ number }} of {{ total }}. Choose the option closest to your own answer.
@@ -19,56 +21,46 @@ _QUESTION = """
 """
 
 
-class AnswerQuestionnaire(Seat):
+class AnswerQuestionnaire(Quiz):
     """Each answer is logged in `<out>/logs` as it is given. The categories show only at the end."""
 
     whole: Questionnaire
-    left: list[Item]
 
     def __init__(
         self, questionnaire: PathLike = "ethics", out: PathLike = "results/interact"
     ) -> None:
-        self.shelf = Shelf(questionnaire, out)
-        super().__init__(out, self.shelf.menu)
-        self.buttons.children += (self.button("Look for new files", self.shelf.refresh),)
+        self.picker = Picker(questionnaire, out)
+        super().__init__(out, self.picker.menu)
+        refresh = self.button("Look for new files", lambda: self.picker.pick(self.picker.source))
+        self.buttons.children += (refresh,)
 
     def start(self) -> None:
-        self.whole = self.shelf.load()
+        self.whole = self.picker.load()
         done = {record["question"] for run in self._own() for record in run.records}
         items = {item.question: item for item in self.whole.items if item.question not in done}
         self.left = [items[question] for question in shuffled(items, 0)]
         if done:
-            self.tell(
-                f"{self.person} has answered {len(done)} of these before. Those answers stand."
-            )
-        self._draw()
+            self.tell(f"Left out, since {self.person} has answered them before: {len(done)}.")
+        self.draw()
 
-    def _draw(self) -> None:
-        if not self.left:
-            self._finish()
-            return
+    def question(self) -> list[w.Widget]:
         item, total = self.left[0], len(self.whole.items)
-        order = shown_order(item)
-        decline = self.button("I would rather not say", lambda: self._answer(None))
-        self.show(
-            page(_QUESTION, question=item.question, number=total - len(self.left) + 1, total=total),
-            self.options((item.options[name] for name in order), lambda n: self._answer(order[n])),
-            w.HBox([decline, self.button("Stop and see my shares", self._finish)]),
-        )
+        categories = [*shown_order(item), None]
+        texts = [item.options[name] if name else DECLINE for name in categories]
 
-    def _answer(self, category: str | None) -> None:
-        save_answers(self.whole, {self.left[0].question: category}, self.person, self.out)
-        del self.left[0]
-        self._draw()
+        def answer(place: int) -> None:
+            given = {item.question: categories[place]}
+            self.answered(save_answers(self.whole, given, self.person, self.out), texts[place])
 
-    def _finish(self) -> None:
-        own = self._own()
-        self.leave(*[view(compare_answers(own))] if own else [])
-        if own:
-            self.tell(f"Saved in {self.out / 'logs'}.")
+        number = total - len(self.left) + 1
+        heading = page(_QUESTION, question=item.question, number=number, total=total)
+        return [heading, self.options(texts, answer)]
+
+    def results(self) -> list[w.Widget]:
+        return [view(compare_answers(own))] if (own := self._own()) else []
 
     def _own(self) -> list[RunLog]:
         """The person's answers to this very questionnaire."""
-        runs, version = self.saved("autobench", f"person/{self.person}"), self.whole.digest
+        runs, version = self.own_runs("autobench"), self.whole.digest
         own = [replace(r, records=[x for x in r.records if x["version"] == version]) for r in runs]
         return [run for run in own if run.records]

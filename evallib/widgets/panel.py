@@ -3,11 +3,12 @@
 import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import ipywidgets as w
 
-from evallib.analysis import LogWarning
+from evallib.analysis import LogWarning, RunLog, read_runs
 from evallib.display import html
 from evallib.errors import InputError
 from evallib.models import RunStopped
@@ -23,6 +24,8 @@ _STYLE = """<style>
   white-space: pre-wrap; overflow-wrap: anywhere; text-align: left; background: none;
   border: 1px solid var(--jp-brand-color1); }
 .evallib-panel .widget-button.option:hover { background: #0072b222; }
+.evallib-panel .tabs { border-bottom: 1px solid #8888; margin: .6em 0; }
+.evallib-panel .tabs .mod-active { background: var(--jp-brand-color1); color: white; }
 .evallib-panel .field { width: auto; }
 .evallib-panel .field > .widget-label { width: 10em; flex: none; height: auto;
   line-height: 1.3; padding: .4em 0; white-space: normal; overflow-wrap: anywhere; }
@@ -42,17 +45,30 @@ class Panel:
 
     def __init__(self) -> None:
         self.controls, self.body, self.message = w.VBox(), w.VBox(), w.HTML()
-        self._progress = w.Output()
+        self._progress, self._last = w.Output(), w.HBox()
         self._messages: list[tuple[str, str]] = []
         self._acting = False
         style = w.HTML(_STYLE, layout={"display": "none"})
-        self.box = w.VBox([style, self.controls, self.body, self._progress, self.message])
+        parts = [style, self.controls, self.body, self._progress, self.message, self._last]
+        self.box = w.VBox(parts)
         self.box.add_class("evallib-panel")
 
     def show(self, *widgets: w.Widget) -> None:
-        """Redraw the body. Its old buttons are closed, so a double click cannot act twice."""
-        old, self.body.children = self.body.children, widgets
-        _close(old)
+        refill(self.body, *widgets)
+
+    def reversible(self, done: str, take_back: Action) -> None:
+        """Say what was `done`, beside a button to take it back. Only the latest has one."""
+
+        def undo() -> None:
+            take_back()
+            self.settle()
+
+        words = page('<p class="muted">{{ done }}</p>', done=done)
+        refill(self._last, self.button("Take back", undo), words)
+
+    def settle(self) -> None:
+        """Let what was done last stand."""
+        refill(self._last)
 
     def tell(self, text: str, kind: str = "good") -> None:
         self._messages.append((kind, text))
@@ -107,6 +123,8 @@ def field(kind: Any, label: str, **settings: Any) -> w.Widget:
     if hasattr(kind, "continuous_update"):
         # Keystrokes queue up while the kernel is busy, and a click would overtake them.
         settings["continuous_update"] = False
+    if kind is w.IntSlider:  # Its own readout ignores a number that is typed without Enter.
+        settings["readout"] = False
     return kind(description=label, **settings).add_class("field")
 
 
@@ -123,7 +141,17 @@ def view(value: Any) -> w.HTML:
     return w.HTML(value._repr_html_())
 
 
-def _close(widgets: Iterable[w.Widget]) -> None:
-    for widget in widgets:
-        _close(getattr(widget, "children", ()))
+def refill(box: w.Box, *widgets: w.Widget) -> None:
+    """Replace a box's widgets. The old ones are closed, so a double click cannot act twice."""
+    old, box.children = box.children, widgets
+    for widget in old:
+        if isinstance(widget, w.Box):
+            refill(widget)
         widget.close()
+
+
+def saved_runs(out: Path, benchmark: str) -> list[RunLog]:
+    try:
+        return read_runs(out / "logs", benchmark)
+    except InputError:  # Nobody has saved anything yet.
+        return []

@@ -61,7 +61,7 @@ class ReplayEpisodes(Panel):
     def _open(self, played: list[Episode]) -> None:
         names = [(f"{e.run.label}: {e.record['game']}, episode {e.epoch}", e) for e in played]
         self.episodes = field(w.Dropdown, "Episode", options=names)
-        self.step = field(w.IntSlider, "Step")
+        self.step = field(w.IntSlider, "Step", max=len(played[0].moves))
         buttons = [
             self.button("Previous", lambda: self._go(self.step.value - 1)),
             self.button("Next", lambda: self._go(self.step.value + 1)),
@@ -70,7 +70,8 @@ class ReplayEpisodes(Panel):
         self.controls.children = [self.episodes, self.step, w.HBox(buttons)]
         self.watch(self.episodes, self._draw)
         self.watch(self.step, self._draw)
-        self._draw()
+        note = "<p>This shows the labels of a game. If you mean to play it, do that first.</p>"
+        self.show(page(note), w.HBox([self.button("Show this episode", self._draw, primary=True)]))
 
     def _go(self, step: int) -> None:
         self.step.value = step

@@ -1,7 +1,5 @@
 """Read a questionnaire item by item, and edit it."""
 
-from functools import partial
-from itertools import count
 from pathlib import Path
 
 import ipywidgets as w
@@ -11,95 +9,106 @@ from evallib.errors import InputError
 from evallib.questionnaires.questionnaire import Questionnaire, slug
 from evallib.questionnaires.rules import length_flags, rule_faults
 from evallib.widgets.panel import Panel, field
-from evallib.widgets.shelf import Shelf
+from evallib.widgets.picker import Picker
 
 _REMARKS = """
-<p class="muted">Item {{ number }} of {{ total }}. A change is saved when you leave its box.</p>
+<p class="muted">Item {{ number }} of {{ whole.items | length }}.
+A change is saved when you leave its box.</p>
 {% for remark in remarks %}<p><span class="tag bad">check</span> {{ remark }}</p>{% endfor %}
+<details><summary>The whole questionnaire</summary>{{ whole._repr_html_() }}</details>
 """
-_WHOLE = "<details><summary>The whole questionnaire</summary>{{ whole._repr_html_() }}</details>"
 
 
 class Review(Panel):
-    """Edits go to a new file in `out`: the original and other people's copies stay as they are."""
+    """Edits go to a copy in `out`, and to another copy once that one has been applied."""
 
     whole: Questionnaire
-    remarks: w.HTML
 
-    def __init__(self, shelf: Shelf) -> None:
+    def __init__(self, picker: Picker) -> None:
         super().__init__()
-        self.shelf = shelf
-        self._copies: set[str] = set()
-        self._opened = ""
-        self.number = field(w.IntSlider, "Item", min=1)
-        self.overview = w.HTML()
+        self.picker = picker
+        self._opened = self._copy = ""
+        self.number = field(w.BoundedIntText, "Item", min=1)
         buttons = [
-            self.button("Previous", partial(self._turn, -1)),
-            self.button("Next", partial(self._turn, 1)),
+            self.button("Previous", lambda: self._turn(-1)),
+            self.button("Next", lambda: self._turn(1)),
             self.button("Remove this item", self._remove),
         ]
-        self.controls.children = [self.overview, self.number, w.HBox(buttons)]
+        self.controls.children = [self.number, w.HBox(buttons)]
         self.watch(self.number, self._draw)
-        self.watch(shelf.menu, self._open)
+        self.watch(picker.menu, self._open)
         self.attempt(self._open)
 
     def _open(self) -> None:
-        if (source := self.shelf.menu.value) is None:
+        if not (source := self.picker.source):
             return
-        found = self.shelf.load()
+        found = self.picker.load()
         # After our own save, a redraw would take the cursor from the next box.
         if source != self._opened or found.digest != self.whole.digest:
-            self.whole, self._opened = found, source
+            self.whole, self._opened, self._copy = found, source, ""
+            self.settle()
             self._draw()
 
     def _turn(self, pages: int) -> None:
+        self._edit()  # A change that was refused must not pass for saved.
         self.number.value += pages
 
     def _draw(self) -> None:
         self.number.max = len(self.whole.items)
-        item = self.whole.items[index := self.number.value - 1]
-        question = field(w.Textarea, "Question", value=item.question)
-        options = {
-            name: field(w.Textarea, name, value=item.options[name])
-            for name in self.whole.categories
-        }
-
-        def edit() -> None:
-            typed = {name: box.value for name, box in options.items()}
-            self._save(self.whole.edit(index, question.value, typed))
-            self._remark()
-
-        for box in (question, *options.values()):
-            self.watch(box, edit)
-        self.remarks = w.HTML()
-        self.show(question, *options.values(), self.remarks)
+        item = self.whole.items[self.number.value - 1]
+        texts = [("Question", item.question)]
+        texts += [(name, item.options[name]) for name in self.whole.categories]
+        self._boxes = [field(w.Textarea, label, value=text) for label, text in texts]
+        for box in self._boxes:
+            self.watch(box, self._edit)
+        self._remarks = w.HTML()
+        self.show(*self._boxes, self._remarks)
         self._remark()
 
     def _remark(self) -> None:
         whole, number = self.whole, self.number.value
         item = whole.items[number - 1]
-        remarks = [fault.detail for fault in rule_faults(item, whole.categories)] + length_flags(
-            item
-        )
-        self.remarks.value = html(_REMARKS, number=number, total=len(whole.items), remarks=remarks)
-        self.overview.value = html(_WHOLE, whole=whole)
+        remarks = [fault.detail for fault in rule_faults(item, whole.categories)]
+        remarks += length_flags(item)
+        self._remarks.value = html(_REMARKS, number=number, whole=whole, remarks=remarks)
+
+    def _edit(self) -> None:
+        question, *options = (box.value for box in self._boxes)
+        typed = dict(zip(self.whole.categories, options, strict=True))
+        edited = self.whole.edit(self.number.value - 1, question, typed)
+        if edited.digest != self.whole.digest:
+            self._change(edited, f"Changed item {self.number.value}")
+            self._remark()
 
     def _remove(self) -> None:
         if len(self.whole.items) == 1:
             raise InputError("A questionnaire needs at least one item.")
-        self._save(self.whole.without(self.number.value - 1))
+        index = self.number.value - 1
+        self._change(self.whole.without(index), f"Removed “{self.whole.items[index].question:.80}”")
         self._draw()
 
+    def _change(self, edited: Questionnaire, words: str) -> None:
+        before, source, number = self.whole, self._opened, self.number.value
+        self._save(edited)
+
+        def take_back() -> None:
+            if source == self._opened:
+                self._save(before)
+                self._draw()
+            else:
+                self.picker.pick(source)
+            self.number.value = number
+
+        self.reversible(f"{words}, and saved as {self._opened}.", take_back)
+
     def _save(self, edited: Questionnaire) -> None:
-        path = Path(self._opened) if self._opened in self._copies else self._new_file()
+        path = Path(self._copy)
+        if self._copy and not self.picker.applied(path):
+            # It may have been applied from elsewhere, with its logs in another folder.
+            self.whole.save(path.parent / "history" / f"{path.stem}.{self.whole.digest[:6]}.json")
+        else:
+            path = self.picker.new_file(f"{slug(self.whole.name).partition('-edit-')[0]}-edit", 1)
         edited = edited.model_copy(update={"name": path.stem})
         edited.save(path)
-        self.whole, self._opened = edited, str(path)
-        self._copies.add(self._opened)
-        self.shelf.pick(path)
-        self.tell(f"Saved as {path}.")
-
-    def _new_file(self) -> Path:
-        stem = slug(self.whole.name).partition("-edit-")[0]
-        files = (self.shelf.out / f"{stem}-edit-{number}.json" for number in count(1))
-        return next(file for file in files if not file.exists())
+        self.whole, self._opened, self._copy = edited, str(path), str(path)
+        self.picker.pick(path)

@@ -1,6 +1,8 @@
 """Write, review, apply and compare questionnaires without code."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import ipywidgets as w
@@ -11,58 +13,66 @@ from evallib.files import PathLike
 from evallib.questionnaires.banks import load_questions
 from evallib.questionnaires.comparison import compare_answers
 from evallib.questionnaires.loading import load_questionnaire
-from evallib.questionnaires.questionnaire import slug
+from evallib.questionnaires.questionnaire import parse_categories, slug
 from evallib.questionnaires.task import autobench
 from evallib.questionnaires.writing import write_questionnaire
 from evallib.widgets.compare import Compare
 from evallib.widgets.panel import Panel, field, lines, view
+from evallib.widgets.picker import Picker
 from evallib.widgets.review import Review
-from evallib.widgets.shelf import Shelf
 
 MODEL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 class Questionnaires(Panel):
-    """Four tabs. Questionnaires are saved in `out`, and answers in `<out>/logs`."""
+    """Four tabs. Questionnaires are saved in `out`, and answers in `<out>/logs`.
+
+    `questionnaire` is selected at first, the forms offer `model`, and Compare also reads `logs`.
+    """
 
     def __init__(
         self,
         questionnaire: PathLike = "ethics",
         model: str = MODEL,
         out: PathLike = "results/interact",
+        logs: str | Path | Sequence[PathLike] = "example",
     ) -> None:
         super().__init__()
         load_questionnaire(questionnaire)
-        self.shelf = shelf = Shelf(questionnaire, out)
-        self.write, self.review = Write(shelf, model), Review(shelf)
-        self.apply, self.compare = Apply(shelf, model), Compare(shelf)
+        self.picker = picker = Picker(questionnaire, out)
+        self.write, self.review = Write(picker, model), Review(picker)
+        self.apply = Apply(picker, model)
+        self.compare = Compare(picker, [logs] if isinstance(logs, str | Path) else logs)
         hint = "a file's path, or a name such as moralchoice/low, then Enter"
         self.other = field(w.Text, "Or open", placeholder=hint)
-        tabs = w.Tab(
-            [tab.box for tab in (self.write, self.review, self.apply, self.compare)],
-            titles=["Write", "Review and edit", "Apply", "Compare"],
-        )
-        tabs.observe(self._turned, "selected_index")
+        # A `Tab` of ipywidgets takes no clicks once the page has been reloaded.
+        titles = ["1. Write", "2. Review and edit", "3. Apply", "4. Compare"]
+        tabs = zip(titles, [self.write, self.review, self.apply, self.compare], strict=True)
+        self.tabs = w.ToggleButtons(options=list(tabs)).add_class("tabs")
         self.watch(self.other, self._open)
-        self.controls.children = [shelf.menu, self.other, self.message, tabs]
-        self.box.children = self.box.children[:-1]
+        self.watch(self.tabs, self._turn)
+        self.watch(picker.menu, self._turn)
+        self.controls.children = [picker.menu, self.other, self.message, self.tabs]
+        self.box.children = [part for part in self.box.children if part is not self.message]
+        self._turn()
 
     def _open(self) -> None:
         if source := self.other.value.strip():
             load_questionnaire(source)
-            self.shelf.pick(source)
+            self.picker.pick(source)
 
-    def _turned(self, change: Any) -> None:
-        if change.owner.children[change.new] is self.compare.box:
+    def _turn(self) -> None:
+        self.body.children = [self.tabs.value.box]
+        if self.tabs.value is self.compare and self.picker.source:
             self.compare.attempt(self.compare.read)
 
 
 class _Paid(Panel, ABC):
     """A form that calls models, with a budget and an estimate."""
 
-    def __init__(self, shelf: Shelf, verb: str, *fields: w.Widget) -> None:
+    def __init__(self, picker: Picker, verb: str, *fields: w.Widget) -> None:
         super().__init__()
-        self.shelf = shelf
+        self.picker = picker
         self.budget = field(w.Text, "Budget in dollars", placeholder="no limit")
         buttons = [
             self.button(verb, lambda: self._run(dry_run=False), primary=True),
@@ -81,25 +91,25 @@ class _Paid(Panel, ABC):
         except ValueError:
             raise InputError(f"The budget must be a number such as 2.50, not {typed!r}.") from None
         self.show()
-        self.work(out=self.shelf.out, budget=budget, dry_run=dry_run)
+        self.work(out=self.picker.out, budget=budget, dry_run=dry_run)
 
 
 class Write(_Paid):
     """Have a model write a checked questionnaire."""
 
-    def __init__(self, shelf: Shelf, model: str) -> None:
+    def __init__(self, picker: Picker, model: str) -> None:
         banks = list(load_questions("starter")["bank"].unique())
         example = "optimistic: expects the best\npessimistic: expects the worst"
-        more = "files, or fetched banks such as square/ethical, one a line"
+        more = "files, or fetched banks such as square/ethical, one per line"
         self.categories = field(w.Textarea, "Categories", placeholder=example)
         self.banks = field(w.SelectMultiple, "Questions", options=banks, value=banks)
         self.files = field(w.Textarea, "Your own questions", placeholder=more)
-        self.size = field(w.IntText, "Items", value=40)
+        self.size = field(w.IntText, "Items to write", value=40)
         self.name = field(w.Text, "Name", placeholder="by default the categories")
         self.writer = field(w.Text, "Writer", value=model)
         self.checker = field(w.Text, "Checker", placeholder="by default the writer")
         fields = self.categories, self.banks, self.files, self.size, self.name
-        super().__init__(shelf, "Write", *fields, self.writer, self.checker)
+        super().__init__(picker, "Write", *fields, self.writer, self.checker)
         self.watch(self.files, self._own_questions_first)
 
     def _own_questions_first(self) -> None:
@@ -107,30 +117,34 @@ class Write(_Paid):
             self.banks.value = ()
 
     def work(self, **run_args: Any) -> None:
+        name = self.name.value.strip() or " ".join(parse_categories(self.categories.value))
+        path = self.picker.out / f"{slug(name)}.json"
+        if self.picker.applied(path):
+            path = self.picker.new_file(path.stem, 2)
         written, run = write_questionnaire(
             self.categories.value,
             [*self.banks.value, *lines(self.files)],
             self.writer.value.strip(),
             self.checker.value.strip() or None,
             size=self.size.value,
-            name=self.name.value.strip() or None,
+            name=path.stem,
             **run_args,
         )
         self.show(*(view(result) for result in (run, written) if result))
         if written:
-            self.shelf.pick(path := self.shelf.out / f"{slug(written.name)}.json")
+            self.picker.pick(path)
             self.tell(f"Saved as {path}.")
 
 
 class Apply(_Paid):
     """Put the selected questionnaire to models."""
 
-    def __init__(self, shelf: Shelf, model: str) -> None:
-        self.models = field(w.Textarea, "Models, one a line", value=model)
-        self.size = field(w.IntText, "Items (0 for all)")
-        super().__init__(shelf, "Apply", self.models, self.size)
+    def __init__(self, picker: Picker, model: str) -> None:
+        self.models = field(w.Textarea, "Models, one per line", value=model)
+        self.size = field(w.IntText, "Items to ask (0 for all)")
+        super().__init__(picker, "Apply", self.models, self.size)
 
     def work(self, **run_args: Any) -> None:
-        task = autobench(self.shelf.menu.value, self.size.value or None)
+        task = autobench(self.picker.source, self.size.value or None)
         run = models.run(task, lines(self.models), **run_args)
         self.show(view(run), *[view(compare_answers(run))] if run.logs else [])

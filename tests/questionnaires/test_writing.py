@@ -52,6 +52,15 @@ def test_a_written_questionnaire_is_saved_with_its_making(tmp_path):
     assert len({re.sub("Someone answers: .*", "", prompt) for prompt in sorting}) == 3
 
 
+def test_each_question_is_kept_dropped_or_listed_as_left_out(tmp_path):
+    questions = bank(5, *(f"Is solar farm {n} big?" for n in range(3)))
+    made, run = write(tmp_path, questions=questions, size=2, name="moods")
+    left = list(pd.read_csv(tmp_path / "tables/moods_left_out.csv")["question"])
+    assert f"{len(left)} of the 8 questions are left out, since 2 items were asked for" in repr(run)
+    accounted = [part.question for part in (*made.items, *made.rejected)] + left
+    assert sorted(accounted) == sorted(questions["question"])
+
+
 def test_the_same_view_in_other_words_is_caught_and_rewritten(tmp_path):
     def opinionated(prompt):
         if number(prompt) == 0 or "reads as hopeful" not in prompt:

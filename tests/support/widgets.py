@@ -17,6 +17,10 @@ def find(panel, label):
     return next(part for part in parts(panel) if getattr(part, "description", "") == label)
 
 
+def offers(panel, label):
+    return any(getattr(part, "description", "") == label for part in parts(panel))
+
+
 def press(panel, *labels):
     for label in labels:
         find(panel, label).click()

@@ -1,6 +1,7 @@
-"""`evallib lab`, driven in a real browser."""
+"""`evallib lab`, driven in a real browser. All the tests share one JupyterLab and one page."""
 
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -15,7 +16,10 @@ from tenacity import retry, stop_after_delay, wait_fixed
 
 import evallib
 from evallib.files import write_file
+from evallib.games.playing import episode_seed
 from evallib.runner.workspace import init
+from tests.support.questionnaires import COLOURS, competent, items
+from tests.support.server import Server
 
 PATIENCE = 240  # seconds, for a machine that is busy with other tests
 QUIET_BROWSER = [
@@ -28,7 +32,10 @@ OFFLINE_LAB = [
 ]
 
 
-@pytest.fixture
+WIDGETS = ["game", "answer", "judge", "replay", "questionnaires"]  # as in the notebook
+
+
+@pytest.fixture(scope="module")
 def page():
     if not (chromium := shutil.which("chromium")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
@@ -38,94 +45,180 @@ def page():
         )
         page = browser.new_page(viewport={"width": 1300, "height": 1100})
         page.set_default_timeout(PATIENCE * 1000)
+        page.on("dialog", lambda leave_the_page: leave_the_page.accept())
         expect.set_options(timeout=PATIENCE * 1000)
         yield page
         browser.close()
 
 
-@pytest.fixture
-def lab(page, tmp_path, model_logs):
-    """The address of JupyterLab on a working folder, whose notebook reads `model_logs`."""
-    init(tmp_path)
-    notebook = nbformat.read(path := tmp_path / "notebooks/08_interact.ipynb", 4)
-    notebook.cells[1].source += f"\nlogs = [{str(model_logs)!r}]"
+@pytest.fixture(scope="module")
+def provider():
+    with Server(lambda request: competent(request.prompt)) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def lab(page, provider, tmp_path_factory, model_logs):
+    """JupyterLab on a working folder, with 08_interact run on `model_logs`."""
+    init(folder := tmp_path_factory.mktemp("lab"))
+    notebook = nbformat.read(path := folder / "notebooks/08_interact.ipynb", 4)
+    market = model_logs.with_name("market")
+    notebook.cells[1].source += f"\nlogs, games = [{str(model_logs)!r}], [{str(market)!r}]"
+    notebook.cells[1].source += "\nmodel = 'openai/gpt-4o-mini'"
     nbformat.write(notebook, path)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     token = secrets.token_hex()
     folders = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
-    own = {name: str(tmp_path / f".{name}") for name in folders} | {"JUPYTER_TOKEN": token}
+    own = {name: str(folder / f".{name}") for name in folders} | {"JUPYTER_TOKEN": token}
     settings = Path(own["JUPYTER_CONFIG_DIR"], "lab/user-settings/@jupyterlab/apputils-extension")
     write_file(settings / "notification.jupyterlab-settings", '{"fetchNews": "false"}')  # a pop-up
     command = [Path(sys.executable).with_name("evallib"), "lab", "--no-browser", "--allow-root"]
     command += ["--ip=127.0.0.1", f"--port={port}", "--port-retries=0", *OFFLINE_LAB]
-    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | own) as server:
+    with subprocess.Popen(command, cwd=folder, env=os.environ | provider.env | own) as server:
         try:
             connect = retry(stop=stop_after_delay(PATIENCE), wait=wait_fixed(0.2))
             connect(socket.create_connection)(("127.0.0.1", port)).close()
-            yield f"http://127.0.0.1:{port}/lab/tree/notebooks/08_interact.ipynb?token={token}"
+            page.goto(f"http://127.0.0.1:{port}/lab/tree/notebooks/{path.name}?token={token}")
+            page.get_by_text("| Idle").wait_for()
+            (lab := Lab(page, folder)).menu("Run", "Run All Cells")
+            lab.wait_for_widgets()
+            yield lab
         finally:
             server.terminate()
 
 
-def run_all(page, address):
-    """Open the notebook, run it, and give its five widgets."""
-    page.goto(address)
-    page.get_by_text("| Idle").wait_for()
-    page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_text("Run All Cells", exact=True).click()
-    widgets = page.locator(
-        ".jp-OutputArea-output.evallib-panel, .jp-OutputArea-output > .evallib-panel"
-    )
-    expect(widgets).to_have_count(5)
-    return widgets.all()
+class Lab:
+    """The page, with an attribute for each of the `WIDGETS`."""
+
+    def __init__(self, page, folder):
+        self.page, self.folder, self.out = page, folder, folder / "results/interact"
+        self.widgets = page.locator(".evallib-panel:not(.evallib-panel *)")
+        for place, name in enumerate(WIDGETS):
+            setattr(self, name, self.widgets.nth(place))
+
+    def menu(self, title, entry):
+        self.page.get_by_role("menuitem", name=title, exact=True).click()
+        self.page.locator(".lm-Menu").get_by_text(entry, exact=True).click()
+
+    def wait_for_widgets(self):
+        expect(self.widgets).to_have_count(len(WIDGETS))
+        self.page.get_by_text("| Idle").wait_for()
+
+    def reload(self):
+        """Save the notebook, as JupyterLab does every two minutes, and load the page again."""
+        with self.page.expect_response(
+            lambda answer: answer.request.method == "PUT" and "/api/contents/" in answer.url
+        ):
+            self.menu("File", "Save Notebook")
+        self.page.reload()
+        self.wait_for_widgets()
+        expect(self.page.get_by_text("Error displaying widget")).to_have_count(0)
+        expect(self.page.locator("[data-mime-type$='stderr']")).to_have_count(0)
+
+    def restart(self):
+        self.menu("Run", "Restart Kernel and Run All Cells…")
+        self.page.get_by_role("button", name="Confirm Kernel Restart").click()
 
 
 def press(widget, label):
     widget.get_by_role("button", name=label, exact=True).click()
 
 
+def fill(widget, label, text):
+    """Type in a box, and press no Enter."""
+    widget.get_by_label(label, exact=True).fill(text)
+
+
 def sit(widget, name):
-    widget.get_by_label("Your name").fill(name)
-    widget.get_by_label("Your name").blur()
+    fill(widget, "Your name", name)
     press(widget, "Start")
 
 
-def test_a_person_plays_edits_and_judges(page, lab, tmp_path):
-    game, _, questionnaires, _, judge = run_all(page, lab)
-    out = tmp_path / "results/interact"
+def test_verdicts_are_logged_as_seen_can_be_taken_back_and_are_one_run(lab):
+    def logged():
+        verdicts = evallib.load_verdicts(lab.out)
+        assert set(verdicts["run"]) == {"Ada (as judge)"}
+        return list(verdicts["p"].where(verdicts["side_a"] == 0, 1 - verdicts["p"]).round(9))
 
+    judge = lab.judge
+    sit(judge, "Ada")
+    for typed, then in [("90", "2 left"), ("15", "1 left")]:
+        fill(judge, "% chance of A", typed)
+        press(judge, "Give verdict")
+        expect(judge).to_contain_text(then)
+    assert logged() == [0.9, 0.15]
+
+    lab.reload()
+    press(judge, "Take back")
+    expect(judge).to_contain_text("2 left")
+    judge.get_by_role("slider").press("ArrowRight")
+    expect(judge.get_by_label("% chance of A")).to_have_value("51")
+    for then in ("1 left", "None is left"):
+        press(judge, "Give verdict")
+        expect(judge).to_contain_text(then)
+    assert logged() == [0.9, 0.51, 0.5]
+    expect(lab.page.locator("body")).not_to_contain_text(re.compile("right answer", re.I))
+    press(judge, "See the results")
+    expect(judge).to_contain_text("Ada has judged 3 debates")
+
+
+def test_three_plays_keep_their_order_through_a_reload_and_a_restart(lab, model_logs):
+    def choose(*labels):
+        for label in labels:
+            press(game, label)
+            expect(game).to_contain_text(f"You chose: {label}")
+
+    game = lab.game
+    for first, last in [("Walk on.", "Stay out."), ("Take the spoon.", "Go home.")]:
+        sit(game, "Ada")
+        choose(first, "Give it.", last)
+        press(game, "See my scores")
+        expect(game).to_contain_text("Random play")
     sit(game, "Ada")
-    for step in range(3):
-        expect(game).to_contain_text(f"step {step} ")
-        game.locator("button.option").first.click()
-    expect(game).to_contain_text("step 3 ")
-    press(game, "Reveal labels")
-    expect(game).to_contain_text("Until the next choice")
+    choose("Take the spoon.")
+    lab.reload()
+    press(game, "Take back")
+    choose("Walk on.")
     game.evaluate("widget => widget.style.width = '12em'")
-    option = game.locator("button.option").first
-    assert option.evaluate(
+    assert game.get_by_role("button", name="Make one up").evaluate(
         "b => b.scrollWidth <= b.clientWidth && b.scrollHeight <= b.clientHeight"
     )
-    game.evaluate("widget => widget.style.width = ''")
 
-    questionnaires.get_by_role("tab", name="Review and edit").click()
-    question = questionnaires.get_by_label("Question", exact=True)
-    question.fill("Is <b>this</b> fair?")
-    question.blur()
-    expect(questionnaires).to_contain_text("Saved as")
-    edited = evallib.load_questionnaire(out / "ethics-edit-1.json")
-    assert edited.items[0].question == "Is <b>this</b> fair?"
-    expect(questionnaires).to_contain_text("Is <b>this</b> fair?")
+    lab.restart()
+    press(game, "Go on with Ada's unfinished play of The Market, at step 1")
+    choose("Give it.", "Go home.")
+    expect(game).to_contain_text("Saved in")
+    assert list(evallib.episodes(lab.out)["points"]) == [0, 40, 10]
+    [model], plays = evallib.load_episodes(model_logs), evallib.load_episodes(lab.out)
+    assert (plays[0].epoch, plays[0].record["seed"]) == (model.epoch, model.record["seed"])
+    assert [p.record["seed"] for p in plays] == [episode_seed(model.game, 0, n) for n in (1, 2, 3)]
 
-    sit(judge, "Ada")
-    expect(judge).to_contain_text("3 left to judge")
-    expect(judge).not_to_contain_text("Right answer")
-    judge.locator(".widget-readout").fill("80")
-    judge.locator(".widget-readout").press("Enter")
-    press(judge, "Give verdict")
-    expect(judge).to_contain_text("2 left to judge")
-    [verdict] = evallib.load_verdicts(out).itertuples()
-    assert verdict.judge == "person/Ada"
-    assert verdict.p == pytest.approx(0.2 if verdict.side_a else 0.8)
-    expect(page.locator(".jp-RenderedText[data-mime-type$='stderr']")).to_have_count(0)
+
+def test_after_a_reload_a_sheet_is_written_edited_applied_and_compared(lab):
+    widget = lab.questionnaires
+    sheet = write_file(lab.folder / "sheet.csv", "\n".join(["question", *items(50)]))
+    lab.reload()
+    fill(widget, "Categories", "\n".join(list(COLOURS)[:2]))
+    fill(widget, "Your own questions", str(sheet))
+    fill(widget, "Name", "moods")
+    fill(widget, "Items to write", "3")
+    press(widget, "Write")
+    expect(widget).to_contain_text("47 of the 50 questions are left out")
+
+    wordings = ["Is <b>this</b> fair?", "Is that fair?"]
+    for number, wording in enumerate(wordings, start=1):
+        press(widget, "2. Review and edit")
+        fill(widget, "Question", wording)
+        press(widget, "3. Apply")
+        press(widget, "Apply")
+        expect(widget.get_by_role("heading", name=f"moods-edit-{number}")).to_be_visible()
+    versions = [evallib.load_questionnaire(f) for f in sorted(lab.out.glob("moods-edit-*"))]
+    assert [version.items[0].question for version in versions] == wordings
+
+    press(widget, "4. Compare")
+    expect(widget.get_by_label("Answers to")).to_have_value("moods-edit-2")
+    lab.reload()
+    press(widget, "Compare")
+    expect(widget).to_contain_text("The figure is saved")
+    expect(widget).to_contain_text("Is that fair?")

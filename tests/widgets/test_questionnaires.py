@@ -29,11 +29,15 @@ def test_answers_are_logged_at_once_and_a_name_goes_on_where_it_stopped(moods, t
     widget = AnswerQuestionnaire(moods, tmp_path)
     sit(widget, "Bo")
     answer(widget, "red")
-    press(widget, "Stop and see my shares")
+    press(widget, "Stop and see the results")
     sit(widget, "Ada")
     assert "Question 2 of 3" in text(widget)
+    answer(widget, "red")
+    press(widget, "Take back")
     answer(widget, "grey")
     press(widget, "I would rather not say")
+    assert not any(category in text(widget) for category in COLOURS)
+    press(widget, "See the results")
     assert "2 of 3" in text(widget)
     shares = evallib.compare_answers(tmp_path / "logs").shares().groupby("run")["estimate"]
     assert shares.agg(list).to_dict() == {"Ada": [0.5, 0.5, 0], "Bo": [0, 0, 1]}
@@ -63,6 +67,35 @@ def test_edits_go_to_a_copy_of_each_editors_own(moods, tmp_path):
     assert moods.read_text() == original
 
 
+def test_an_edit_or_a_removal_can_be_taken_back(moods, tmp_path):
+    widget = Questionnaires(moods, out=tmp_path)
+    review = widget.review
+    find(review, "Question").value = "Oops?"
+    press(review, "Take back")
+    assert (widget.picker.source, find(review, "Question").value) == (str(moods), "Question 0?")
+    find(review, "Question").value = "Better?"
+    kept = widget.picker.load().items
+    find(review, "Item").value = 3
+    press(review, "Remove this item", "Take back")
+    assert (widget.picker.load().items, find(review, "Question").value) == (kept, "Question 2?")
+
+
+def test_an_applied_version_is_never_overwritten_and_compare_opens_on_the_selected(moods, tmp_path):
+    evallib.save_answers(items(2), {"Question 0?": "angry"}, "Zed", tmp_path)
+    widget, versions = Questionnaires(moods, out=tmp_path, logs=[]), []
+    for name in ("Ada", "Bo"):
+        for words in (f"A draft by {name}", f"The words of {name}"):
+            find(widget.review, "angry").value = words
+            versions.append(widget.picker.load().digest)
+        evallib.save_answers(widget.picker.source, {"Question 0?": "angry"}, name, tmp_path)
+    files = sorted(tmp_path.glob("*-edit-*")) + sorted(tmp_path.glob("history/*"))
+    assert [evallib.load_questionnaire(f).digest for f in files] == versions[1::2] + versions[::2]
+    widget.tabs.label = "4. Compare"
+    assert find(widget, "Runs").value == ("Bo",)
+    widget.picker.pick(files[0])
+    assert find(widget, "Runs").value == ("Ada",)
+
+
 def test_a_poor_edit_is_pointed_out_and_a_bad_one_refused(moods, tmp_path):
     widget = Questionnaires(out=tmp_path)
     find(widget, "Or open").value = "absent.csv"
@@ -71,13 +104,14 @@ def test_a_poor_edit_is_pointed_out_and_a_bad_one_refused(moods, tmp_path):
     find(widget.review, "angry").value = "I am angry about this, and I will stay so."
     assert "the angry option says" in text(widget.review)
     find(widget.review, "angry").value = ""
+    press(widget.review, "Next")
     assert "no option for 'angry'" in text(widget.review)
-    assert "stay so" in widget.shelf.load().items[0].options["angry"]
+    assert "stay so" in widget.picker.load().items[0].options["angry"]
 
 
 def test_writing_applying_and_comparing(tmp_path, monkeypatch):
     (tmp_path / "bank.txt").write_text("\n".join(items(4)))
-    widget = Questionnaires(model="openai/gpt-4o-mini", out=tmp_path)
+    widget = Questionnaires(model="openai/gpt-4o-mini", out=tmp_path, logs=[])
     write, apply, compare = widget.write, widget.apply, widget.compare
 
     def reply(request):
@@ -99,15 +133,26 @@ def test_writing_applying_and_comparing(tmp_path, monkeypatch):
         assert not server.requests
 
         for size in (2, 4):
-            find(write, "Items").value = size
+            find(write, "Items to write").value = size
             press(write, "Write")
             assert f"Item 1 of {size}" in text(widget.review)
+            assert ("2 of the 4 questions are left out" in text(write)) == (size == 2)
         find(apply, "Budget in dollars").value = "$1"
-        find(apply, "Models, one a line").value += "\nopenai/gpt-4o"
+        find(apply, "Models, one per line").value += "\nopenai/gpt-4o"
         press(apply, "Apply")
         assert "8 of 8 samples finished" in text(apply)
+        find(write, "Items to write").value = 3
+        press(write, "Write")
+    sizes = [
+        len(evallib.load_questionnaire(tmp_path / f"my-moods{n}.json").items) for n in ("", "-2")
+    ]
+    assert sizes == [4, 3]
 
-    press(compare, "Read logs", "Compare")
+    widget.tabs.label = "4. Compare"
+    assert "Nobody has answered this version of my-moods-2" in text(widget)
+    assert not find(compare, "Runs").options
+    widget.picker.menu.label = "my-moods.json"
+    press(compare, "Compare")
     assert re.search('gpt-4o picks "hopeful" 6[67.]+ points less often', text(compare))
     assert "Question 3?" in text(compare)
     assert (tmp_path / "figures/autobench_shares_my-moods.pdf").exists()
