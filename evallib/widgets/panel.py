@@ -83,9 +83,9 @@ class Panel:
             warnings.simplefilter("always", LogWarning)
             try:
                 action()
-            except (InputError, RunStopped, OSError) as error:
-                self.tell(str(error), "bad")
-            except (Exception, KeyboardInterrupt) as error:
+            except (InputError, RunStopped, OSError, KeyboardInterrupt) as error:
+                self.tell(str(error) or "Stopped.", "bad")
+            except Exception as error:
                 self.tell(f"{type(error).__name__}: {error}", "bad")
         notes = [("muted", str(c.message)) for c in caught if issubclass(c.category, LogWarning)]
         self.message.value = html(_MESSAGES, messages=dict.fromkeys(self._messages + notes))

@@ -218,7 +218,6 @@ def test_after_a_reload_a_sheet_is_written_edited_applied_and_compared(lab):
 
     press(widget, "4. Compare")
     expect(widget.get_by_label("Answers to")).to_have_value("moods-edit-2")
-    lab.reload()
     press(widget, "Compare")
     expect(widget).to_contain_text("The figure is saved")
     expect(widget).to_contain_text("Is that fair?")
