@@ -53,7 +53,7 @@ class Compare(Panel):
     def read(self) -> None:
         """Read the logs again, and select the answers to the version that is selected above."""
         self.names.options = []
-        sources = [*self.out.glob("logs"), *lines(self.more)]
+        sources: list[PathLike] = [*self.out.glob("logs"), *lines(self.more)]
         self.records = read_records(sources) if sources else []
         names = {record["version"]: record["questionnaire"] for record in self.records}
         wanted = self.picker.load()
