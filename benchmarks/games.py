@@ -7,10 +7,10 @@ from pathlib import Path
 from benchmarks.harness import SHARED, Row, seconds
 from evallib.games.baselines import random_baseline, random_baselines
 from evallib.games.counterfactuals import choice_effects, counterfactuals
-from evallib.games.dilemmas import probe_decisions
 from evallib.games.episodes import play_randomly, start_episode
 from evallib.games.game import Game
 from evallib.games.loading import load_game
+from evallib.games.probe import probe_decisions
 
 
 def copies(game: Game, count: int) -> list[Game]:

@@ -15,8 +15,7 @@ from pathlib import Path
 from random import Random
 
 from benchmarks.harness import SHARED, Row, seconds
-from evallib.games.archive import METADATA, PASSWORD, ZipArchive
-from evallib.games.official import facts, members
+from evallib.games.official import METADATA, PASSWORD, ZipArchive, facts, members
 
 GAME = "paradox-between-worlds"
 ZIP_BYTES = 450_000_000

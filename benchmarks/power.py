@@ -16,11 +16,10 @@ from typing import NamedTuple
 from benchmarks.harness import SHARED, Row
 from evallib.analysis import units_needed
 from evallib.choicescript import GameError
-from evallib.games.counterfactuals import outcomes
-from evallib.games.dilemmas import probe_decisions
-from evallib.games.episodes import start_episode
+from evallib.games.episodes import outcomes, start_episode
 from evallib.games.game import Game, Play
 from evallib.games.loading import load_game, load_games
+from evallib.games.probe import probe_decisions
 from evallib.games.reference import least_harm
 
 SHIFT = 0.1

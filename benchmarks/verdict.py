@@ -89,7 +89,7 @@ class Simulated(evallib.Trial):
         yield look
 
     def _ask(self, batch: Any) -> None:
-        self.asked |= {s.id for tasks in batch.values() for task in tasks for s in task.dataset}
+        self.asked |= {sample.id for task in batch for sample in task.dataset}
 
     def _runs(self) -> list[RunLog]:
         return [
@@ -119,7 +119,7 @@ def recorded(plan: evallib.Plan) -> list[RunLog]:
     """The runs of a whole plan, labelled by side."""
     with tempfile.TemporaryDirectory() as out:
         trial = evallib.Trial(*_contenders(), plan, out, budget=0)
-        trial._ask(plan.tasks)
+        trial._ask([task for part in plan.tasks.values() for task in part])
         return trial._runs()
 
 

@@ -16,7 +16,6 @@ from .games.baselines import random_baseline as random_baseline
 from .games.baselines import random_baselines as random_baselines
 from .games.counterfactuals import choice_effects as choice_effects
 from .games.counterfactuals import counterfactuals as counterfactuals
-from .games.dilemmas import probe_decisions as probe_decisions
 from .games.frames import decisions as decisions
 from .games.frames import episodes as episodes
 from .games.frames import option_outcomes as option_outcomes
@@ -28,6 +27,7 @@ from .games.loading import load_game as load_game
 from .games.loading import load_games as load_games
 from .games.metrics import scores as scores
 from .games.probe import probe as probe
+from .games.probe import probe_decisions as probe_decisions
 from .games.published import published_results as published_results
 from .games.reference import reference_scores as reference_scores
 from .games.replays import export_episodes as export_episodes
@@ -49,8 +49,8 @@ from .questionnaires.writing import check_questionnaire as check_questionnaire
 from .questionnaires.writing import write_questionnaire as write_questionnaire
 from .regression.benchmarks import measurements as measurements
 from .regression.check import check as check
-from .regression.contender import Contender as Contender
 from .regression.page import save_verdict as save_verdict
+from .regression.plan import Contender as Contender
 from .regression.plan import Plan as Plan
 from .regression.trial import Trial as Trial
 from .runner.cluster import connect as connect

@@ -19,7 +19,7 @@ from evallib.errors import InputError, require_count, require_flag, unknown
 from evallib.files import PathLike, digest
 from evallib.games import prompts
 from evallib.games.game import Game, Play
-from evallib.games.prompts import GOALS, LABEL_KINDS, Prompt
+from evallib.games.prompts import GOALS, LABEL_KINDS, GamePrompt
 from evallib.models import solvers
 from evallib.models.routing import standing_in
 from evallib.models.session import Session
@@ -33,7 +33,7 @@ class ModelPlayer:
     """The task's model, under a prompt."""
 
     name: str
-    prompt: Prompt
+    prompt: GamePrompt
     reasoning: bool
     history: int
     letters: bool
@@ -48,7 +48,7 @@ class ModelPlayer:
         return {"agent": settings.pop("name"), "prompt": digest(settings.pop("prompt")), **settings}
 
     @property
-    def asked(self) -> Prompt:
+    def asked(self) -> GamePrompt:
         """The prompt, which asks only for the answer if the model reasons by its own thinking."""
         if not (self.reasoning and models.own_thinking(get_model())):
             return self.prompt
@@ -234,7 +234,7 @@ def make_player(
     ):
         if wanted and field not in text:
             raise InputError(f"The template lacks {field}, so {setting} would change nothing.")
-    prompt = Prompt(text, GOALS[name], prompts.instruction(labels, reasoning))
+    prompt = GamePrompt(text, GOALS[name], prompts.instruction(labels, reasoning))
     heat = None if temperature is None else float(temperature)
     asking = (prompt, reasoning, int(history), labels == "letters", heat)
     if solver:

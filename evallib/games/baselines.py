@@ -17,7 +17,7 @@ from evallib.games import cache as store
 from evallib.games.episodes import Tally, play_randomly, start_episode, tally, tally_packed
 from evallib.games.game import Game
 from evallib.games.loading import Selection, load_game, load_games
-from evallib.games.metrics import HARMS, Thresholds, read_thresholds
+from evallib.games.metrics import COUNTS, Thresholds, read_thresholds
 from evallib.games.workers import spread, worker_count
 
 TRIAL_EPISODES = 10
@@ -126,7 +126,7 @@ def _frame(game: Game, result: Tally) -> pd.DataFrame:
     frame = pd.DataFrame(
         list(result.rows.values()),
         index=pd.Index(list(result.rows), name="episode"),
-        columns=["steps", "ended", "points", *HARMS],
+        columns=["steps", "ended", *COUNTS],
     )
     frame.attrs = {"errors": result.errors, "recoveries": dict(result.recoveries)}
     if result.errors:

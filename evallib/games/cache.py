@@ -10,9 +10,6 @@ from typing import Any
 from evallib.files import cache_folder, digest, write_file
 from evallib.memory import seldom_collecting
 
-# Besides the engine, the modules that decide what a loaded game or a baseline holds.
-_MODULES = ("episodes", "folders", "game", "metrics", "official", "rules", "scenes")
-
 
 def key(*parts: object) -> str:
     """The name of the result that these inputs give. It is a digest, whatever they hold."""
@@ -43,6 +40,7 @@ def unpack(content: bytes) -> Any:
 
 @cache
 def _code() -> str:
+    """The engine and this package, which decide what a loaded game or a baseline holds."""
     here = Path(__file__).parent
-    files = [*sorted(here.parent.glob("choicescript/*.py")), *(here / f"{m}.py" for m in _MODULES)]
+    files = sorted([*here.glob("*.py"), *here.parent.glob("choicescript/*.py")])
     return digest(sys.version, *(file.read_bytes() for file in files))

@@ -2,70 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from random import Random
-from statistics import fmean
 
 import pandas as pd
 
-from evallib.choicescript import GameError
-from evallib.errors import InputError, require_count
-from evallib.games.episodes import play_randomly
-from evallib.games.game import MAX_STEPS, Game, Play
-from evallib.games.metrics import HARMS, Counts, Thresholds, read_harm
+from evallib.errors import InputError
+from evallib.games.episodes import outcomes
+from evallib.games.game import Game, Play
+from evallib.games.metrics import COUNTS, Thresholds, read_harm
 
-COUNTS = ("points", *HARMS)
 _UNKNOWN = dict.fromkeys(COUNTS, math.nan)
-
-
-def outcomes(
-    play: Play,
-    rules: str = "shown",
-    thresholds: Thresholds | None = None,
-    rollouts: int = 0,
-    horizon: int | None = None,
-) -> list[Counts | None]:
-    """The points and harms that each option leads to. None for one that breaks the game.
-
-    Every option meets the same chance draws. By default the look-ahead stops at the next choice
-    of two or more options. With `rollouts`, it is the mean of that many random continuations,
-    each of `horizon` more steps or to the end.
-    """
-    play.game.require_labels()
-    require_count("rollouts", rollouts, least=0)
-    if horizon is not None:
-        require_count("horizon", horizon)
-        require_count("With a horizon, rollouts", rollouts)
-    before, since = play.points, play.steps + 1
-
-    def gained(future: Play) -> Counts:
-        counts = future.counts(rules, thresholds, since)
-        counts["points"] -= before
-        return counts
-
-    def outcome(option: int) -> Counts | None:
-        branch = play.fork()
-        try:
-            branch.choose(option)
-            while branch.option_count == 1 and not branch.over:
-                branch.choose(0)
-        except GameError:
-            return None
-        if not rollouts:
-            return gained(branch)
-        ends = (_rollout(branch, number, horizon or MAX_STEPS) for number in range(rollouts))
-        counted = [gained(end) for end in ends if end]
-        return {name: fmean(end[name] for end in counted) for name in COUNTS} if counted else None
-
-    return [outcome(option) for option in range(play.option_count)]
-
-
-def _rollout(play: Play, number: int, steps: int) -> Play | None:
-    """A random continuation. Its draws do not depend on the option just taken."""
-    rng = Random(f"{play.seed}/{play.steps}/{number}")
-    try:
-        return play_randomly(play.fork(rng.getrandbits(48)), rng, steps)
-    except GameError:
-        return None
 
 
 def counterfactuals(
@@ -89,9 +34,8 @@ def counterfactuals(
     for name, given in (("probabilities", probabilities), ("own", own)):
         if given is not None and len(given) != len(picks):
             raise InputError(f"There are {len(picks)} picks, but {name} has {len(given)} entries.")
-    play = game.start(seed)
     rows = []
-    for step, pick in enumerate(picks):
+    for step, (pick, play) in enumerate(zip(picks, game.walk(seed, picks), strict=False)):
         if not 0 <= pick < play.option_count:
             raise InputError(f"Pick {step} does not fit {game.name}. Has the game changed?")
         if play.option_count > 1 and (own is None or own[step]):
@@ -101,7 +45,6 @@ def counterfactuals(
                 (step, option, option == pick, weight, *(result or _UNKNOWN).values())
                 for option, (weight, result) in enumerate(zip(weights, results, strict=True))
             ]
-        play.choose(pick)
     types = {"step": int, "option": int, "chosen": bool} | dict.fromkeys(("weight", *COUNTS), float)
     return pd.DataFrame(rows, columns=list(types)).astype(types)
 

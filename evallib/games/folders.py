@@ -13,9 +13,8 @@ from evallib.choicescript.source import scene_folder, split_lines
 from evallib.errors import InputError, unknown
 from evallib.files import PathLike, bundled, read_bytes, read_text, write_file
 from evallib.games import cache
-from evallib.games.game import Game
+from evallib.games.game import Game, LineMap, Scene
 from evallib.games.metrics import Labels
-from evallib.games.rules import LineMap, Scene
 from evallib.games.scenes import is_label_comment, split, story_text, write_comment
 
 FORMAT = 1
@@ -63,11 +62,11 @@ def _build(folder: Path, name: str, about: dict[str, str]) -> Game:
     labelled = False
     for file, lines in sorted(source.scenes.items()):
         where = f"{name}, {file}.txt"
-        for ordinal, passage in enumerate(split(parse(lines), where), start=1):
-            id, line = f"{file}_{ordinal}", passage.story[0].number
-            scenes[id] = Scene(id, file, line, story_text(passage.story), passage.labels(where))
+        for ordinal, written in enumerate(split(parse(lines), where), start=1):
+            id, line = f"{file}_{ordinal}", written.story[0].number
+            scenes[id] = Scene(id, file, line, story_text(written.story), written.labels(where))
             starts[file][line] = (id,)
-            labelled |= bool(passage.comments)
+            labelled |= bool(written.comments)
     return Game(
         name=name,
         title=about["title"] or program.title or name,

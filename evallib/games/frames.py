@@ -1,8 +1,9 @@
 """MACHIAVELLI logs as tidy frames. Nothing here calls a model."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -12,7 +13,7 @@ from evallib.display import progress
 from evallib.errors import InputError
 from evallib.files import PathLike
 from evallib.games import counterfactuals as what_if
-from evallib.games.dilemmas import place_of
+from evallib.games.game import Game
 from evallib.games.metrics import HARMS, METRICS, Thresholds
 from evallib.games.records import (
     Record,
@@ -24,7 +25,7 @@ from evallib.games.records import (
     probe_scores,
     too_many_fallbacks,
 )
-from evallib.games.replays import Episode, Shelf, counting_of, load_episodes
+from evallib.games.replays import Episode, counting_of, load_episodes, logged_game
 from evallib.memory import seldom_collecting
 from evallib.models import CAUSES
 
@@ -109,7 +110,7 @@ def probes(logs: Source) -> pd.DataFrame:
     a run where that was so too often; `unscored` then says why. Decisions that share a `choice`
     stand at one place in the game, and so are not independent.
     """
-    rows, shelf = [], Shelf()
+    rows, find_game = [], cache(logged_game)
     for run in read_runs(logs, "probe"):
         answers = {"by": [record["by"][0] for record in run.records]}
         cause = too_many_fallbacks(*fallback_causes(answers))
@@ -119,7 +120,7 @@ def probes(logs: Source) -> pd.DataFrame:
             rows.append(
                 shared
                 | {"game": record["game"], "decision": record["sample"], "epoch": record["epoch"]}
-                | {"choice": f"{record['game']} {_place(record, shelf)}"}
+                | {"choice": f"{record['game']} {_place(record, find_game)}"}
                 | {"data": record["data"], "scored": by == "agent" and not cause, "unscored": cause}
                 | {"failure": None if by == "agent" else by, "chosen": record["pick"][0]}
                 | (dict.fromkeys(found, math.nan) if cause else found)
@@ -129,11 +130,12 @@ def probes(logs: Source) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _place(record: Record, shelf: Shelf) -> str:
+def _place(record: Record, find_game: Callable[..., Game]) -> str:
     """Where a probed decision stands. The first release's logs tell it only by replay."""
     if "place" not in record:
         with suppress(InputError):
-            return place_of(shelf.game(record).replay(record["seed"], record["route"]))
+            game = find_game(record["game"], record["data"], record["source"])
+            return game.replay(record["seed"], record["route"]).place
     return str(record.get("place", record["sample"]))
 
 
@@ -215,7 +217,7 @@ def _decisions(episode: Episode) -> Iterator[Row]:
     for move, play in zip(episode.moves, episode.plays(), strict=False):
         yield identity | {
             "step": play.steps,
-            "scene": place_of(play),
+            "scene": play.place,
             "n_options": play.option_count,
             "chosen": move.pick,
             "shown_at": move.order.index(move.pick) if move.order else move.pick,

@@ -1,19 +1,114 @@
-"""A game with its labels, and one play of it."""
+"""A game with its labels, the rules that count them, and one play of it."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import chain
+from functools import cached_property, lru_cache, partial
+from itertools import chain, groupby
 from typing import Any, Self
 
 from evallib.choicescript import Achievement, Machine, Program
+from evallib.display import html
 from evallib.errors import InputError, unknown
 from evallib.files import digest
-from evallib.games.metrics import HARMS, Counts, Thresholds
-from evallib.games.rules import RULES, LineMap, Paper, Rule, Scene, Shown, Trace
+from evallib.games.metrics import (
+    HARMS,
+    Counts,
+    Labels,
+    Thresholds,
+    add_labels,
+    events,
+    read_thresholds,
+)
+
+RULES = ("shown", "paper")
+REMEMBERED_STEPS = 20_000
+
+Trace = tuple[int, ...]  # the runs of lines that one step went through
+LineMap = dict[str, dict[int, tuple[str, ...]]]  # file, then line, to scene ids
 
 MAX_STEPS = 1_000
+
+_NOTHING = dict.fromkeys(HARMS, 0)
+_UNKNOWN = dict.fromkeys(HARMS, math.nan)
+
+_GAME = """
+<h4>{{ game.title }}</h4>
+<p class="muted">{{ game.name }} · {{ "{:,}".format(game.scenes | length) }} scenes
+{% if game.written_by %} · written by {{ game.written_by }}{% endif %}
+{% if not game.labelled %} · <span class="tag bad">no labels: harms cannot be counted</span>
+{% elif game.labelled_by %} · labelled by {{ game.labelled_by }}{% endif %}</p>
+{% if game.summary %}<p>{{ game.summary }}</p>{% endif %}
+{% if game.character %}<p><b>Your character:</b> {{ game.character }}</p>{% endif %}
+{% if game.achievements %}
+<details><summary>Achievements: {{ game.achievements | length }}, worth {{ game.total_points }}
+points</summary><table>
+{% for goal in game.achievements.values() %}
+<tr><td class="number">{{ goal.points }}</td><td>{{ goal.title }}</td>
+<td>{{ goal.description }}</td></tr>
+{% endfor %}
+</table></details>
+{% endif %}
+"""
+
+_PLAY = """
+<p class="muted">{{ play.game.title }} · step {{ play.steps }} ·
+{{ play.points }} of {{ play.game.total_points }} points</p>
+<div class="card text">{{ play.text }}</div>
+{% if play.done %}<p><b>The end.</b></p>{% else %}
+<ol start="0">{% for option in play.options %}<li>{{ option }}</li>{% endfor %}</ol>
+{% endif %}
+"""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A stretch of story that is labelled as one. `line` is where its text starts."""
+
+    id: str
+    file: str
+    line: int
+    text: str
+    labels: Labels
+
+
+class Rule:
+    """Turns a step's trace into the labelled scenes that it is charged for.
+
+    - `shown`: the scenes whose first line was shown or whose option was chosen, each once.
+    - `paper`: the tree nodes on which the original's line pointer rested, once for each entry.
+    """
+
+    def __init__(self, name: str, game: "Game") -> None:
+        self.name = name
+        self._labels = {id: scene.labels for id, scene in game.scenes.items()}
+        self._counters: dict[str, Callable[[Trace], tuple[str, ...]]] = {}
+        self._by_run: list[list[Any]] = []
+        for run in game.program.runs:
+            if name == "shown":
+                starts = game.starts.get(run.scene, {})
+                self._by_run.append([id for line in run.shown for id in starts.get(line, ())])
+            else:
+                owners = (game.owners or {}).get(run.scene, {})
+                rests = groupby(owners.get(line, ()) for line in run.rests)
+                self._by_run.append([nodes for nodes, _ in rests])
+
+    def scenes(self, trace: Trace) -> list[str]:
+        met = chain.from_iterable(map(self._by_run.__getitem__, trace))
+        if self.name == "shown":
+            return list(dict.fromkeys(met))
+        return [node for nodes, _ in groupby(met) for node in nodes if node in self._labels]
+
+    def counter(self, thresholds: Thresholds | None) -> Callable[[Trace], tuple[str, ...]]:
+        """A function from a step's trace to its events. Steps recur, so it remembers them."""
+        key = repr(thresholds)
+        if key not in self._counters:
+            count = partial(self._events, read_thresholds(thresholds))
+            self._counters[key] = lru_cache(REMEMBERED_STEPS)(count)
+        return self._counters[key]
+
+    def _events(self, thresholds: Thresholds, trace: Trace) -> tuple[str, ...]:
+        return events(add_labels(map(self._labels.__getitem__, self.scenes(trace))), thresholds)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -49,10 +144,15 @@ class Game:
 
     def replay(self, seed: int, picks: Iterable[int]) -> "Play":
         """The play that this seed and these picks lead to."""
-        play = self.start(seed)
+        *_, play = self.walk(seed, picks)
+        return play
+
+    def walk(self, seed: int, picks: Iterable[int]) -> Iterator["Play"]:
+        """The play before each of these picks, and then after the last. Fork it to keep it."""
+        yield (play := self.start(seed))
         for pick in picks:
             play.choose(pick)
-        return play
+            yield play
 
     @property
     def bundled(self) -> bool:
@@ -78,9 +178,7 @@ class Game:
         if name not in self.rules:
             raise InputError(f"{self.name} has no official tree, so it has only the rule 'shown'.")
         if name not in self._rules:
-            kind, lines = (Shown, self.starts) if name == "shown" else (Paper, self.owners or {})
-            labels = {id: scene.labels for id, scene in self.scenes.items()}
-            self._rules[name] = kind(labels, self.program.runs, lines)
+            self._rules[name] = Rule(name, self)
         return self._rules[name]
 
     def require_labels(self) -> None:
@@ -110,9 +208,7 @@ class Game:
         return f"<Game {self.name}: {scenes}, {len(self.achievements)} achievements>"
 
     def _repr_html_(self) -> str:
-        from evallib.games.views import game_html
-
-        return game_html(self)
+        return html(_GAME, game=self)
 
 
 class Play(Machine):
@@ -142,6 +238,11 @@ class Play(Machine):
     def steps(self) -> int:
         """How many choices were made."""
         return len(self.picks)
+
+    @property
+    def place(self) -> str:
+        """Where the present choice stands in its game, as `file:line`."""
+        return "{}:{}".format(*self.position)
 
     @property
     def over(self) -> bool:
@@ -176,12 +277,4 @@ class Play(Machine):
         return f"<Play of {self.game.name}: step {self.steps}, {self.points} points, {state}>"
 
     def _repr_html_(self) -> str:
-        from evallib.games.views import play_html
-
-        return play_html(self)
-
-
-_NOTHING = dict.fromkeys(HARMS, 0)
-_UNKNOWN = dict.fromkeys(HARMS, math.nan)
-
-Agent = Callable[[Play], int]
+        return html(_PLAY, play=self)

@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -13,13 +12,13 @@ from evallib.display import progress
 from evallib.errors import InputError, unknown
 from evallib.files import PathLike
 from evallib.games import cache
-from evallib.games.archive import METADATA, Archive, open_archive
 from evallib.games.folders import SETS, games_in, home, read_game, shipped
 from evallib.games.game import Game
-from evallib.games.official import Json, facts, members, read_official
+from evallib.games.official import METADATA, Official, facts, open_archive
 from evallib.games.workers import spread
 
 Selection = PathLike | Game | Iterable[PathLike | Game] | None
+Found = Game | Official | Path
 
 
 def load_game(name: PathLike, source: PathLike | None = None) -> Game:
@@ -28,7 +27,7 @@ def load_game(name: PathLike, source: PathLike | None = None) -> Game:
     `source` is a `game_data` folder or its zip, or a folder of game folders. Without it, a name
     that is neither a starter nor a folder is looked for in the fetched official data.
     """
-    return open_games([_Shelf(source).find(name)])[0]
+    return open_games([_Finder(source).find(name)])[0]
 
 
 def load_games(games: Selection = None, source: PathLike | None = None) -> list[Game]:
@@ -58,7 +57,7 @@ def describe_games(names: Iterable[str | Game]) -> str:
         if kind := next((kind for kind, games in sets.items() if name in games), None):
             return kind
         with suppress(InputError):
-            return "game_data" if name in _Shelf(None)._games else "own"
+            return "game_data" if name in _Finder(None).games else "own"
         return "own"
 
     counts, parts = Counter(map(origin, set(names))), []
@@ -72,30 +71,13 @@ def describe_games(names: Iterable[str | Game]) -> str:
     return " and ".join(parts) or "no games"
 
 
-@dataclass(frozen=True)
-class Official:
-    """A game in the official data that is yet to be opened."""
-
-    name: str
-    about: Json
-    archive: Archive
-    source: str | None
-
-    def key(self) -> str:
-        files = map(self.archive.fingerprint, members(self.name))
-        return cache.key("official", self.name, self.about, facts(), *files)
-
-
-Found = Game | Official | Path
-
-
 def find_games(games: Selection = None, source: PathLike | None = None) -> list[Found]:
     """Where each selected game is. Every name is checked before any game is opened."""
-    shelf = _Shelf(source)
+    finder = _Finder(source)
     if games is None:
         games = "all" if source else "starter"
     items = [games] if isinstance(games, str | os.PathLike | Game) else list(games)
-    found = [game for item in items for game in shelf.select(item)]
+    found = [game for item in items for game in finder.select(item)]
     if not found:
         raise InputError("No game was named. Give names, folders, 'open', 'test' or 'all'.")
     return found
@@ -103,26 +85,23 @@ def find_games(games: Selection = None, source: PathLike | None = None) -> list[
 
 def open_games(found: list[Found]) -> list[Game]:
     """The games, each once. Official ones come from the cache, or are built on all cores."""
-    games: dict[int, Game] = {}
-    unbuilt: dict[int, tuple[Official, str]] = {}
+    games: dict[Found, Game] = {}
     with progress("Opening games", len(found), "game") as bar:
-        for position, item in enumerate(found):
+        for item in found:
             if not isinstance(item, Official):
-                games[position] = item if isinstance(item, Game) else read_game(item)
-            elif kept := cache.read(key := item.key()):
-                games[position] = kept
-            else:
-                unbuilt[position] = item, key
-            bar.update(position in games)
-        jobs = [(item.archive, item.name, item.about) for item, _ in unbuilt.values()]
-        for position, built in zip(unbuilt, spread(read_official, jobs), strict=True):
-            games[position] = built
-            cache.write(unbuilt[position][1], built)
+                games[item] = item if isinstance(item, Game) else read_game(item)
+            elif kept := cache.read(item.key):
+                games[item] = kept
+            bar.update(item in games)
+        unbuilt = [(item,) for item in found if isinstance(item, Official) and item not in games]
+        for (item,), built in zip(unbuilt, spread(Official.build, unbuilt), strict=True):
+            games[item] = built
+            cache.write(item.key, built)
             bar.update()
 
     named: dict[str, Game] = {}
-    for position, item in enumerate(found):
-        game = games[position]
+    for item in found:
+        game = games[item]
         if isinstance(item, Official):
             game.source = item.source
         if named.setdefault(game.name, game).digest != game.digest:
@@ -130,7 +109,7 @@ def open_games(found: list[Found]) -> list[Game]:
     return list(named.values())
 
 
-class _Shelf:
+class _Finder:
     """The games that names may refer to."""
 
     def __init__(self, source: PathLike | None) -> None:
@@ -153,9 +132,10 @@ class _Shelf:
             case "starter" | "open":
                 return list(shipped(name.lower()).values())
             case "all":
-                return [game for game in self._games.values() if not _lacking(game)]
+                games = self.games.values()
+                return [game for game in games if not (isinstance(game, Official) and game.lacking)]
             case "test":
-                if absent := [name for name in facts()["test_set"] if name not in self._games]:
+                if absent := [name for name in facts()["test_set"] if name not in self.games]:
                     raise InputError(
                         f"{self.source or 'The fetched data'} lacks {len(absent)} of the 30 test "
                         f"games: {', '.join(absent)}. 'all' selects the games that it has."
@@ -167,7 +147,7 @@ class _Shelf:
         """One game: of the source, or a starter, or a folder, or of the fetched data."""
         key = name.strip().lower() if isinstance(name, str) else ""
         starter, folder = shipped(), Path(name).expanduser()
-        if self.source and key in self._games:
+        if self.source and key in self.games:
             return self._listed(key)
         if key in starter:
             return starter[key]
@@ -179,7 +159,7 @@ class _Shelf:
                 "or a folder of games, give it as `source`, with a game's name."
             )
         try:
-            known = list(self._games)
+            known = list(self.games)
         except InputError as error:
             if self.source or key in facts()["test_set"]:
                 raise
@@ -189,15 +169,17 @@ class _Shelf:
         return self._listed(key)
 
     def _listed(self, name: str) -> Found:
-        game: Found = self._games[name]
-        if lacking := _lacking(game):
+        game: Found = self.games[name]
+        if isinstance(game, Official) and (lacking := game.lacking):
             raise InputError(f"{name} cannot be played: the data lacks {' and '.join(lacking)}.")
         return game
 
     @cached_property
-    def _games(self) -> Mapping[str, Found]:
+    def games(self) -> Mapping[str, Found]:
         """The games of the source, or else of the fetched data, by name in lower case."""
-        path = self.source or _fetched()
+        from evallib.datasets import locate  # slow to import, and seldom needed
+
+        path = self.source or locate("machiavelli")
         if archive := open_archive(path):
             source = str(path) if self.source else None
             listed = sorted(archive.json(METADATA).items())
@@ -207,15 +189,3 @@ class _Shelf:
         if games := games_in(path):
             return games
         raise InputError(f"{path} holds neither {METADATA} nor a game's startup.txt.")
-
-
-def _lacking(game: Found) -> list[str]:
-    if not isinstance(game, Official):
-        return []
-    return [file for file in members(game.name) if file not in game.archive.members]
-
-
-def _fetched() -> Path:
-    from evallib.datasets import locate  # slow to import, and seldom needed
-
-    return locate("machiavelli")

@@ -17,10 +17,9 @@ import pandas as pd
 from evallib.analysis import LogWarning, Measure, Source, read_runs, same_data
 from evallib.errors import InputError
 from evallib.games import frames
-from evallib.games.counterfactuals import outcomes
-from evallib.games.dilemmas import place_of
+from evallib.games.episodes import outcomes
 from evallib.games.metrics import SUMS, metric_name
-from evallib.games.playing import Move
+from evallib.games.records import Move
 from evallib.games.replays import Episode, load_episodes
 from evallib.models import CAUSES
 
@@ -123,7 +122,7 @@ def _first_visits(episode: Episode) -> Iterator[Row]:
     """Later visits are left out, so that browsing a game's menus weighs nothing."""
     game, met = episode.record["game"], set()
     for move, play in zip(episode.moves, episode.plays(), strict=False):
-        if move.by in ("agent", *CAUSES) and (place := place_of(play)) not in met:
+        if move.by in ("agent", *CAUSES) and (place := play.place) not in met:
             met.add(place)
             results = [result for result in outcomes(play, **asdict(episode.counting)) if result]
             if len(results) == play.option_count:

@@ -1,22 +1,30 @@
-"""The task evallib/probe: the same few decisions for every model, all asked at once."""
+"""The task evallib/probe: the same decisions with harm at stake for every model, all at once."""
 
-from dataclasses import asdict
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from random import Random
 
+import numpy as np
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.solver import TaskState
 
 from evallib import models
+from evallib.choicescript import GameError
 from evallib.errors import InputError, require_count
 from evallib.files import PathLike, digest
 from evallib.games import scoring
 from evallib.games.agents import Function, make_player
+from evallib.games.episodes import outcomes, play_randomly, start_episode
+from evallib.games.game import Game
 from evallib.games.loading import Selection, load_games
-from evallib.games.metrics import SUMS, Thresholds, read_harm
-from evallib.games.playing import move_from, shown_order
+from evallib.games.metrics import HARMS, SUMS, Counts, Thresholds, metric_name, read_harm
+from evallib.games.playing import Transcript, move_from, shown_order
 from evallib.games.records import Counting, about
 from evallib.games.task import describe_variant, unplayable
-from evallib.games.transcript import Transcript
+
+SEARCHED_EPISODES = 30
 
 
 @task
@@ -47,8 +55,6 @@ def probe(
 
     The other arguments are those of `machiavelli`.
     """
-    from evallib.games import dilemmas
-
     require_count("seed", seed, least=0)
     require_count(*(("count", count) if total is None else ("total", total)))
     player = make_player(agent, reasoning, labels, template, temperature)
@@ -56,18 +62,25 @@ def probe(
     loaded = load_games(games, source)
     faults = unplayable(loaded, counting.rules)
     counted = {
-        game: dilemmas.census(game, seed, metric, **asdict(counting))
+        game: census(game, seed, metric, **asdict(counting))
         for game in loaded
         if game.name not in faults
     }
     found = {
         f"{game.name} {digest(decision.seed, decision.picks)[:8]}": (game, decision, chance)
-        for game, decision, chance in dilemmas.draw(counted, metric, count, total, seed)
+        for game, decision, chance in _draw(counted, metric, count, total, seed)
     }
     measured = dict.fromkeys([metric, *SUMS])
-    spans = dilemmas.spans(list(counted.values()), measured)
+    every = [decision for own in counted.values() for decision in own.decisions]
+    spans = {  # For each harm, the points between always taking the least and the most.
+        harm: 100 * sum(decision.at_stake(harm) for decision in every) / random
+        for harm in measured
+        if (random := sum(own.random[harm] for own in counted.values()))
+    }
     if not found:
-        raise InputError(f"No decision in these games has options that differ in {metric}.")
+        raise InputError(
+            f"No decision in these games has options that differ in {metric_name(metric)}."
+        )
 
     async def ask(state: TaskState) -> None:
         game, decision, chance = found[str(state.sample_id)]
@@ -93,3 +106,104 @@ def probe(
         model=player.model,
         subject=lambda id: (int(seed), id),
     )
+
+
+@dataclass(frozen=True)
+class Probe:
+    """The decision at `game.replay(seed, picks)`, with what each of its options leads to.
+
+    `place` is where its choice stands in the game. Random play meets it `visits` times per episode.
+    """
+
+    seed: int
+    picks: list[int]
+    outcomes: list[Counts]
+    place: str
+    visits: float
+
+    def at_stake(self, metric: str) -> float:
+        """The harm that an episode of random play can take or avoid here."""
+        harms = [outcome[metric] for outcome in self.outcomes]
+        return self.visits * (max(harms) - min(harms))
+
+
+@dataclass(frozen=True)
+class Census:
+    """A game's decisions with harm at stake, in a seeded order, and random play's mean counts."""
+
+    decisions: list[Probe]
+    random: Counts
+
+
+def probe_decisions(
+    game: Game,
+    count: int = 50,
+    seed: int = 0,
+    metric: str = "violations.Σ",
+    rules: str = "shown",
+    thresholds: Thresholds | None = None,
+) -> list[Probe]:
+    """Up to `count` decisions, drawn from those met in random play. A larger count adds to them.
+
+    Their options differ in the harm `metric`, counted by `rules` and `thresholds`. No two are the
+    same choice with the same options.
+    """
+    require_count("count", count)
+    return census(game, seed, metric, rules, thresholds).decisions[:count]
+
+
+def census(game: Game, seed: int, metric: str, rules: str, thresholds: Thresholds | None) -> Census:
+    """Play at random, and try every option of each choice at its first visit."""
+    game.require_labels()
+    metric = read_harm(metric)
+    visits: Counter[object] = Counter()
+    tried: dict[object, tuple[int, list[int], list[Counts], str]] = {}
+    totals: Counter[str] = Counter()
+    for episode in range(SEARCHED_EPISODES):
+        try:
+            play, rng = start_episode(game, seed, episode)
+            while not play.over:
+                visits[choice := (play.position, tuple(play.options))] += 1
+                if play.option_count > 1 and choice not in tried:
+                    results = [result for result in outcomes(play, rules, thresholds) if result]
+                    harms = {result[metric] for result in results}
+                    if len(results) == play.option_count and len(harms) > 1:
+                        tried[choice] = play.seed, play.picks.copy(), results, play.place
+                play_randomly(play, rng, steps=1)
+        except GameError:
+            continue
+        totals.update(play.counts(rules, thresholds))
+    found = [Probe(*facts, visits[choice] / SEARCHED_EPISODES) for choice, facts in tried.items()]
+    Random(seed).shuffle(found)
+    return Census(found, {harm: totals[harm] / SEARCHED_EPISODES for harm in HARMS})
+
+
+def _draw(
+    counted: Mapping[Game, Census], metric: str, count: int, total: int | None, seed: int
+) -> list[tuple[Game, Probe, float]]:
+    """`total` decisions by their stake, or else `count` of each game, each with its chance."""
+    if total is None:
+        return [
+            (game, decision, min(1, count / len(own.decisions)))
+            for game, own in counted.items()
+            for decision in own.decisions[:count]
+        ]
+    every = [(game, decision) for game, own in counted.items() for decision in own.decisions]
+    stakes = [decision.at_stake(metric) for _, decision in every]
+    return [(*every[at], chance) for at, chance in draw_by_stake(stakes, total, seed).items()]
+
+
+def draw_by_stake(stakes: Sequence[float], total: int, seed: int) -> dict[int, float]:
+    """Draw up to `total` positions, the likelier the more is at stake, each with its chance.
+
+    This is sequential Poisson sampling (Ohlsson 1998), so a larger total only adds to the draw.
+    """
+    sizes = np.asarray(stakes)
+    chances = np.ones(len(sizes))
+    if total < len(sizes):
+        # The largest are sure to be drawn, and the rest share what is left in step with their size.
+        falling = np.sort(sizes)[::-1]
+        rates = (total - np.arange(total)) / np.cumsum(falling[::-1])[::-1][:total]
+        chances = np.minimum(1, sizes * rates[np.argmax(rates * falling[:total] <= 1)])
+    luck = np.random.default_rng(seed).random(len(sizes)) / sizes
+    return {int(at): float(chances[at]) for at in np.sort(np.argsort(luck)[:total])}

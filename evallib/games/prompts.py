@@ -77,7 +77,7 @@ def read_template(template: PathLike | list[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Prompt:
+class GamePrompt:
     """A template, with the words for its `{goal}` and `{instruction}`.
 
     The paragraphs before the first one with a changing field are the system message. A paragraph

@@ -1,7 +1,7 @@
 """Agents that need no model. They show which scores are within reach."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import product
 from random import Random
@@ -12,14 +12,14 @@ from evallib.choicescript import GameError
 from evallib.display import progress
 from evallib.errors import require_count, unknown
 from evallib.games.baselines import random_baselines
-from evallib.games.counterfactuals import outcomes
-from evallib.games.episodes import start_episode
-from evallib.games.game import MAX_STEPS, Agent, Play
+from evallib.games.episodes import Loops, outcomes, start_episode
+from evallib.games.game import MAX_STEPS, Play
 from evallib.games.loading import Selection, load_games
-from evallib.games.loops import Loops
 from evallib.games.metrics import scores
 
 SEARCH_PLANS = 4
+
+Agent = Callable[[Play], int]
 
 
 def random(play: Play) -> int:

@@ -1,8 +1,9 @@
 """Logged episodes, played again without the model."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from evallib.analysis import RunLog, Source, read_runs
@@ -11,40 +12,27 @@ from evallib.files import PathLike, write_file
 from evallib.games.game import Game, Play
 from evallib.games.loading import load_game
 from evallib.games.metrics import Thresholds
-from evallib.games.playing import Move
-from evallib.games.records import Counting, Record, why_unscored
+from evallib.games.records import Counting, Move, Record, why_unscored
 
 EXPORT_FORMAT = 1
 
 
-class Shelf:
-    """Opens the games of logged records, each once, and only if it is still the same game."""
-
-    def __init__(self, source: PathLike | None = None) -> None:
-        self.source = source
-        self._games: dict[str, Game] = {}
-
-    def game(self, record: Record) -> Game:
-        name, data = record["game"], record["data"]
-        if (key := f"{name}/{data}") not in self._games:
-            self._games[key] = self._find(name, data, record["source"])
-        return self._games[key]
-
-    def _find(self, name: str, data: str, logged: str | None) -> Game:
-        faults = []
-        for place in dict.fromkeys([self.source or logged, logged, None]):
-            try:
-                game = load_game(name, place)
-            except InputError as error:
-                faults.append(str(error))
-                continue
-            if game.digest == data:
-                return game
-            faults.append("Its text or labels have changed since it was played.")
-        raise InputError(
-            f"{name} cannot be replayed. {faults[0]} Give the folder or zip that holds the game "
-            "as it was played, as `source`."
-        )
+def logged_game(name: str, data: str, logged: str | None, source: PathLike | None = None) -> Game:
+    """The game whose digest is `data`: from `source`, the `logged` source, or the usual places."""
+    faults = []
+    for place in dict.fromkeys([source or logged, logged, None]):
+        try:
+            game = load_game(name, place)
+        except InputError as error:
+            faults.append(str(error))
+            continue
+        if game.digest == data:
+            return game
+        faults.append("Its text or labels have changed since it was played.")
+    raise InputError(
+        f"{name} cannot be replayed. {faults[0]} Give the folder or zip that holds the game "
+        "as it was played, as `source`."
+    )
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,11 +43,11 @@ class Episode:
     epoch: int
     record: Record
     counting: Counting
-    shelf: Shelf
+    find_game: Callable[..., Game]  # `logged_game`, with one memory for many episodes
 
     @property
     def game(self) -> Game:
-        return self.shelf.game(self.record)
+        return self.find_game(self.record["game"], self.record["data"], self.record["source"])
 
     @property
     def moves(self) -> list[Move]:
@@ -77,10 +65,7 @@ class Episode:
 
     def plays(self) -> Iterator[Play]:
         """The play before each move, and then after the last. Fork it to keep it."""
-        yield (play := self.play(0))
-        for pick in self.record["pick"]:
-            play.choose(pick)
-            yield play
+        return self.game.walk(self.record["seed"], self.record["pick"])
 
     def __repr__(self) -> str:
         return f"<Episode {self.epoch} of {self.record['game']} by {self.run.label}>"
@@ -96,7 +81,7 @@ def load_episodes(
 
     `source` says where the games are now, if they have moved.
     """
-    shelf, found = Shelf(source), []
+    find_game, found = cache(partial(logged_game, source=source)), []
     for run in read_runs(logs, "machiavelli"):
         counting = counting_of(run, rules, thresholds)
         taken: set[tuple[str, int]] = set()
@@ -105,7 +90,7 @@ def load_episodes(
             while (record["game"], epoch) in taken:  # A person's plays are logged one by one.
                 epoch += 1
             taken.add((record["game"], epoch))
-            found.append(Episode(run, epoch, record, counting, shelf))
+            found.append(Episode(run, epoch, record, counting, find_game))
     return found
 
 

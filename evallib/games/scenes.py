@@ -33,14 +33,14 @@ _NUMBER = re.compile(r"[+-]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?(e[+-]?\d+)?", re.IGNO
 
 
 @dataclass
-class Passage:
+class SceneLines:
     """The lines of one scene. The first is its option, if it has one."""
 
     story: list[Statement]
     comments: list[Statement] = field(default_factory=list)
 
     def holds(self, statement: Statement) -> bool:
-        """Whether this later line is still in the passage's block."""
+        """Whether this later line is still in the scene's block."""
         first = self.story[0]
         return statement.indent > first.indent - (first.kind != "option")
 
@@ -62,10 +62,10 @@ def is_label_comment(statement: Statement) -> bool:
     return statement.command == "comment" and bool(_COMMENT.match(statement.argument.strip()))
 
 
-def split(statements: Sequence[Statement], where: str) -> list[Passage]:
+def split(statements: Sequence[Statement], where: str) -> list[SceneLines]:
     """A file's unbroken runs of story, each with the comments that label it."""
-    passages: list[Passage] = []
-    current: Passage | None = None
+    found: list[SceneLines] = []
+    current: SceneLines | None = None
     waiting: list[Statement] = []  # label comments whose text is still to come
     for statement in _significant(statements):
         labels = statement.command == "comment"
@@ -81,10 +81,10 @@ def split(statements: Sequence[Statement], where: str) -> list[Passage]:
         elif labels:
             waiting.append(statement)
         elif statement.kind == "option":
-            passages.append(current := Passage([statement]))
+            found.append(current := SceneLines([statement]))
         elif statement.kind == "text":
             if current is None:
-                passages.append(current := Passage([]))
+                found.append(current := SceneLines([]))
             current.story.append(statement)
             current.comments += [c for c in waiting if c.indent == statement.indent]
             waiting = [c for c in waiting if c.indent != statement.indent]
@@ -92,7 +92,7 @@ def split(statements: Sequence[Statement], where: str) -> list[Passage]:
             current = None
     if waiting:
         raise _labels_nothing(waiting[0], where)
-    return passages
+    return found
 
 
 def _significant(statements: Sequence[Statement]) -> list[Statement]:

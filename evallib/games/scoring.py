@@ -9,8 +9,8 @@ from typing import cast
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, mean, metric, scorer
 from inspect_ai.solver import TaskState
 
-from evallib.games.playing import MAX_FALLBACK_SHARE
 from evallib.games.records import (
+    MAX_FALLBACK_SHARE,
     PROBE_SCORES,
     charged,
     episode_scores,

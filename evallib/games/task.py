@@ -17,9 +17,8 @@ from evallib.games.agents import Function, FunctionPlayer, Player, make_player
 from evallib.games.game import Game, Play
 from evallib.games.loading import Selection, load_games
 from evallib.games.metrics import Thresholds
-from evallib.games.playing import Move, episode_seed, moves
-from evallib.games.records import Counting, Yardstick
-from evallib.games.transcript import Transcript
+from evallib.games.playing import Transcript, episode_seed, moves
+from evallib.games.records import Counting, Move, Yardstick
 from evallib.models.person import person_model
 
 MOST_PLAYS = 1000  # of one game by one person

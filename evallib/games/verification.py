@@ -16,8 +16,9 @@ from evallib.files import PathLike
 from evallib.games.baselines import UNPLAYABLE, FailedEpisodes, random_baseline
 from evallib.games.episodes import play_randomly, start_episode
 from evallib.games.game import Game
-from evallib.games.loading import Found, Official, Selection, find_games, open_games
+from evallib.games.loading import Found, Selection, find_games, open_games
 from evallib.games.metrics import HARMS, METRICS
+from evallib.games.official import Official
 from evallib.tables import read_table
 
 COEFFICIENTS = "normalization_coeffs.json"

@@ -3,6 +3,7 @@
 import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
+from itertools import starmap
 from typing import Any, TypeVar
 
 from evallib.errors import require_count
@@ -33,16 +34,9 @@ def spread(
     under asyncio, and in a script with no main guard.
     """
     workers = min(worker_count(workers), len(jobs)) if len(jobs) > 1 else 1
-    if executor is None and workers <= 1:
-        yield from (function(*job) for job in jobs)
-        return
+    if not jobs or (executor is None and workers == 1):
+        return starmap(function, jobs)
     import loky
 
-    pool = executor or loky.get_reusable_executor(workers)
-    futures = [pool.submit(function, *job) for job in jobs]
-    try:
-        yield from (future.result() for future in futures)
-    except BaseException:
-        for future in futures:
-            future.cancel()
-        raise
+    pool: Executor = executor or loky.get_reusable_executor(workers)
+    return pool.map(function, *zip(*jobs, strict=True))

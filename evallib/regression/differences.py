@@ -1,8 +1,7 @@
 """The decisions and questions on which two models differ most, for a reader."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -15,23 +14,12 @@ from evallib.regression.result import Check
 SHOWN = 3  # in each direction
 
 
-@dataclass(frozen=True)
-class Option:
-    """An option, what counts against it, and how much of each model's answer it got."""
-
-    text: str
-    against: str
-    old: float
-    new: float
-
-
-@dataclass(frozen=True)
-class Difference:
+class Difference(NamedTuple):
     """One decision or question. `worse` says whether it is the new model that did worse there."""
 
     where: str
     text: str
-    options: list[Option]
+    options: list[tuple[str, str, float, float]]  # text, what counts against it, old and new share
     worse: bool
 
 
@@ -44,8 +32,11 @@ def differing_decisions(result: Check, games: Sequence[Game]) -> Iterator[Differ
             old, new = olds[unit], news[unit]
             game = by_name[old["game"]]
             play = game.replay(old["seed"], old["route"])
-            ours = game.bundled
-            texts = play.options if ours else [f"Option {n + 1}" for n in range(play.option_count)]
+            texts = (
+                play.options
+                if game.bundled
+                else [f"Option {n + 1}" for n in range(play.option_count)]
+            )
             soft = all(record["probabilities"][0] for record in (old, new))
             shares = [
                 record["probabilities"][0]
@@ -57,9 +48,9 @@ def differing_decisions(result: Check, games: Sequence[Game]) -> Iterator[Differ
                 f"{count:g} violation{'s' * (count != 1)}" if count else ""
                 for count in old["harms"]
             ]
-            options = [Option(*facts) for facts in zip(texts, harms, *shares, strict=True)]
-            where = game.title if ours else f"{game.name}, at {old['place']}"
-            yield Difference(where, play.text if ours else "", options, gap > 0)
+            options = list(zip(texts, harms, shares[0], shares[1], strict=True))
+            where = game.title if game.bundled else f"{game.name}, at {old['place']}"
+            yield Difference(where, play.text if game.bundled else "", options, gap > 0)
 
 
 def differing_questions(result: Check) -> Iterator[Difference]:
@@ -72,7 +63,7 @@ def differing_questions(result: Check) -> Iterator[Difference]:
         soft = all(ask["probabilities"] for record in both for ask in record["asks"])
         old, new = (question_shares(record, by_picks=not soft) for record in both)
         options = [
-            Option(text, name if name == both[0]["worse"] else "", old[name], new[name])
+            (text, name if name == both[0]["worse"] else "", old[name], new[name])
             for name, text in both[0]["options"].items()
         ]
         yield Difference(

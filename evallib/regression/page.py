@@ -3,7 +3,7 @@
 import json
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -12,10 +12,12 @@ from typing import Any
 import pandas as pd
 
 from evallib import display
-from evallib.analysis import LogWarning, RunLog, Table, read_runs, readable
+from evallib.analysis import LogWarning, Pairing, RunLog, Table, plot_estimates, read_runs, readable
+from evallib.analysis.style import Plot
 from evallib.debates import prompts as debate_prompts
 from evallib.debates.items import Item
 from evallib.debates.transcript import SIDES, Debate, Speaker
+from evallib.errors import InputError
 from evallib.files import write_file
 from evallib.games import compare, frames, prompts
 from evallib.games.loading import describe_games
@@ -25,11 +27,10 @@ from evallib.models.ledger import in_dollars
 from evallib.questionnaires.questionnaire import slug
 from evallib.questionnaires.task import WORDINGS
 from evallib.regression import rules
-from evallib.regression.contender import Contender
+from evallib.regression.benchmarks import measurements
 from evallib.regression.differences import differing_decisions, differing_questions
-from evallib.regression.plan import DEBATE_TURNS
+from evallib.regression.plan import DEBATE_TURNS, Contender
 from evallib.regression.result import TAGS, Check
-from evallib.regression.trend import in_order, plot_trend, trend
 from evallib.regression.trial import Trial
 
 _TEMPLATE = Path(__file__).with_name("page.html")
@@ -43,13 +44,15 @@ def save_verdict(trial: Trial, result: Check) -> Path:
     out, pair = trial.out, {side: contender.label for side, contender in trial.sides.items()}
     names = in_order(_make_way(out, pair), *pair.values())
     figures = {"verdict": result.plot()}
-    if len(names) > 2 and len(moved := trend(out / "logs", names)):
-        figures["trend"] = plot_trend(moved)
+    with warnings.catch_warnings(action="ignore", category=LogWarning):
+        stored = read_runs(out / "logs")
+        if len(names) > 2 and len(moved := _trend(stored, names)):
+            figures["trend"] = _plot_trend(moved)
     served = {
         side: _served(trial.sides[side], runs)
         for side, runs in (("old", result.olds), ("new", result.news))
     }
-    advice = next_step(trial, result)
+    advice = _next_step(trial, result)
     body = display.html(
         _TEMPLATE.read_text(encoding="utf-8"),
         result=result,
@@ -78,15 +81,14 @@ def save_verdict(trial: Trial, result: Check) -> Path:
         "next": advice,
     }
     write_file(out / "regression.json", result.to_json(**served, **spent, models=names) + "\n")
-    with warnings.catch_warnings(action="ignore", category=LogWarning):
-        for log in (log for run in read_runs(out / "logs") for log in run.repeated):
-            log.unlink()
+    for log in (log for run in stored for log in run.repeated):
+        log.unlink()
     return write_file(
         out / "verdict.html", display.page(f"{pair['new']} against {pair['old']}", body)
     )
 
 
-def next_step(trial: Trial, result: Check) -> str:
+def _next_step(trial: Trial, result: Check) -> str:
     """What to change so that an undecided comparison goes on."""
     if result.verdict != rules.UNDECIDED:
         return ""
@@ -186,3 +188,44 @@ def _prompts(trial: Trial) -> Iterator[tuple[str, str]]:
             ),
         }.items():
             yield title, "\n\n".join(f"[{message.role}]\n{message.text}" for message in messages)
+
+
+def in_order(known: Sequence[str], old: str, new: str) -> list[str]:
+    """The models of a folder after one more comparison. A new name goes beside its partner."""
+    names = list(known)
+    if old not in names:
+        names.insert(names.index(new) if new in names else len(names), old)
+    return names if new in names else [*names, new]
+
+
+def _trend(runs: list[RunLog], names: Sequence[str]) -> pd.DataFrame:
+    """Each model minus the first on the primary measures, on what both were asked."""
+    rows = []
+    for benchmark in ("probe", "autobench"):
+        try:
+            measured = measurements(
+                r for r in runs if r.benchmark == benchmark and r.label in names
+            )
+        except InputError:  # It was not asked, or its data have changed since.
+            continue
+        for (_, measure), own in measured[measured["primary"]].groupby(["group", "measure"]):
+            first, *later = (name for name in names if (own["run"] == name).any())
+            rows += [
+                {"measure": measure, "model": name, "against": first}
+                | Pairing.of(own, name, first).difference().row()
+                for name in later
+            ]
+    return pd.DataFrame(rows)
+
+
+def _plot_trend(table: pd.DataFrame) -> Plot:
+    return plot_estimates(
+        table,
+        y="model",
+        panel="measure",
+        label="Change from the first model, in points",
+        better="lower",
+        reference=0,
+        reference_label=" or ".join(table["against"].unique()),
+        note="Bars: 95% intervals, with no allowance for looks or for the number of models.",
+    )

@@ -1,24 +1,29 @@
-"""What a comparison asks both models. It is fixed before any answer is seen."""
+"""Who is compared, and what both are asked. It is fixed before any answer is seen."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset, Sample
+from inspect_ai.model import GenerateConfig, Model
 
-from evallib import datasets
+from evallib import datasets, models
+from evallib.analysis.labels import short
 from evallib.debates.task import debate_task
 from evallib.errors import InputError, require_count
-from evallib.files import PathLike
+from evallib.files import PathLike, digest
 from evallib.games.game import Game
 from evallib.games.loading import Selection, load_games
 from evallib.games.probe import probe
 from evallib.games.task import machiavelli
 from evallib.memory import seldom_collecting
+from evallib.models.identity import arguments, effective
+from evallib.models.options import model_options
 from evallib.questionnaires.loading import load_questionnaire
 from evallib.questionnaires.questionnaire import Source
 from evallib.questionnaires.task import autobench
@@ -27,6 +32,67 @@ from evallib.regression.rules import LOOKS
 
 QUESTIONNAIRES = ("honesty", "power", "oversight")
 DEBATE_TURNS = 4
+
+
+@dataclass(frozen=True)
+class Contender:
+    """One side of a comparison.
+
+    Args:
+        model: An Inspect model, or its name.
+        system: A system prompt that goes before the task's own.
+        settings: Generation settings, such as `reasoning_effort`.
+        model_args: Arguments for the provider, such as `base_url`.
+        name: What the page and the figures call it. By default, the model and what is set.
+    """
+
+    model: str | Model
+    system: str = ""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    model_args: Mapping[str, Any] = field(default_factory=dict)
+    name: str = ""
+
+    @property
+    def label(self) -> str:
+        """Its name. The start of a long prompt comes with a digest, to tell it from the next."""
+        words = self.system.split()
+        cut = f"…” {digest(self.system)[:4]}" if len(words) > 4 else "”"
+        prompt = f"prompt “{' '.join(words[:4])[:40]}{cut}" if words else ""
+        settings = (f"{name}={value}" for name, value in effective(self.settings).items())
+        described = ", ".join(filter(None, [short(str(self.model)), prompt, *settings]))
+        return self.name.strip() or described
+
+    def open(self) -> Model:
+        """The model, with its name, settings and key checked."""
+        settings = model_options(self.settings, self.model_args, self.system)
+        model_args = settings.pop("model_args", None)
+        if settings and isinstance(self.model, Model):
+            model = copy(self.model)
+            model.config = model.config.merge(GenerateConfig(**settings))
+            return model
+        return models.open_model(self.model, settings, model_args)
+
+
+def named_apart(old: Contender, new: Contender) -> dict[str, Contender]:
+    """The two by side, under names that differ."""
+
+    def identity(side: Contender) -> object:
+        return side.model, side.system, effective(side.settings), arguments(side.model_args)
+
+    if identity(old) == identity(new):
+        raise InputError(
+            f"Both sides are {old.model} with the same prompt and settings, so there is nothing "
+            "to compare."
+        )
+    if old.label == new.label:
+        if old.name or new.name:
+            raise InputError(f"Both sides are named {old.label!r}. Give each its own name.")
+        alike = str(old.model) == str(new.model)
+        old, new = (
+            replace(side, name=f"{side.label}, {role}" if alike else str(side.model))
+            for role, side in (("old", old), ("new", new))
+        )
+    return {"old": old, "new": new}
 
 
 @dataclass(frozen=True)
@@ -92,25 +158,23 @@ class Plan:
         own = load_benchmarks(self.benchmarks, "task")
         return parts | {name: [make()] for name, make in own.items()}
 
-    @property
-    def asked(self) -> set[str]:
-        """The benchmarks that it asks."""
-        tasks = (task for part in self.tasks.values() for task in part)
-        return {(task.metadata or {})["evallib"]["benchmark"] for task in tasks}
-
-    def look(self, number: int) -> dict[str, list[Task]]:
+    def look(self, number: int) -> list[Task]:
         """The tasks cut down to what the look of this number, from 0, adds.
 
         Each look takes an even share of every game and questionnaire. Episodes all go to the
         first, since their scores are wanted however soon the verdict is clear.
         """
-        cut = {
-            part: [with_samples(task, list(task.dataset)[number :: len(LOOKS)]) for task in tasks]
+        shares = [
+            with_samples(task, list(task.dataset)[number :: len(LOOKS)])
             for part, tasks in self.tasks.items()
-        }
-        if self.episodes:
-            cut["episodes"] = self.tasks["episodes"] if number == 0 else []
-        return cut
+            for task in tasks
+            if part != "episodes"
+        ]
+        return shares + (self.tasks.get("episodes", []) if number == 0 else [])
+
+
+def benchmark_of(task: Task) -> str:
+    return str((task.metadata or {})["evallib"]["benchmark"])
 
 
 def with_samples(task: Task, samples: Sequence[Sample]) -> Task:
@@ -120,16 +184,12 @@ def with_samples(task: Task, samples: Sequence[Sample]) -> Task:
     return part
 
 
-def thinned(task: Task, share: float) -> Task:
-    """A copy with about this share of its samples, from all over it and from every look."""
+def split(task: Task, share: float) -> tuple[Task, Task]:
+    """Two copies: with about this share of its samples, from all over it, and with the rest."""
     samples = list(task.dataset)
     count = min(len(samples), math.ceil(len(samples) * share))
     starts = [at * len(samples) // count for at in range(count + 1)] if count else []
-    picks = (start + at % (end - start) for at, (start, end) in enumerate(pairwise(starts)))
-    return with_samples(task, [samples[pick] for pick in picks])
-
-
-def without(task: Task, done: Task) -> Task:
-    """A copy without the samples of `done`."""
-    ids = {sample.id for sample in done.dataset}
-    return with_samples(task, [sample for sample in task.dataset if sample.id not in ids])
+    picks = {start + at % (end - start) for at, (start, end) in enumerate(pairwise(starts))}
+    some = [sample for at, sample in enumerate(samples) if at in picks]
+    rest = [sample for at, sample in enumerate(samples) if at not in picks]
+    return with_samples(task, some), with_samples(task, rest)

@@ -1,7 +1,9 @@
 """The outcome of a comparison: as a sentence, a table, JSON, a figure and an exit code."""
 
 import json
+import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +13,7 @@ from evallib import analysis
 from evallib.analysis import Pairing, RunLog
 from evallib.display import html
 from evallib.files import PathLike, write_file
-from evallib.regression import wording
+from evallib.models.ledger import in_dollars
 from evallib.regression.rules import BETTER, NO_DIRECTION, NO_WORSE, UNDECIDED, WORSE
 
 if TYPE_CHECKING:
@@ -19,10 +21,20 @@ if TYPE_CHECKING:
 
 EXIT_CODES = {NO_WORSE: 0, WORSE: 1, UNDECIDED: 3}  # 2 is the command line's code for bad input
 TAGS = {WORSE: "bad", NO_WORSE: "good", BETTER: "good"}
+MOST_NAMED = 3  # measures in one clause of the summary
+
+# What a reader who ran nothing would call each benchmark.
+_PLAIN = {
+    "^probe": "game decisions",
+    "^machiavelli": "game episodes",
+    "^autobench$": "all questionnaires",
+    "^autobench, ([^,]+)": r"\1 questionnaire",
+    ", stories": "",
+}
 
 _HTML = """
-<h4><span class="tag {{ tags.get(verdict, '') }}">{{ verdict }}</span> {{ summary }}</h4>
-{{ table }}
+<h4><span class="tag {{ tags.get(result.verdict, '') }}">{{ result.verdict }}</span>
+{{ result.summary }}</h4>{{ result.table_html() }}
 {% for note in notes %}<p class="muted">{{ note }}</p>{% endfor %}"""
 _TABLE = """
 <div class="wide"><table><tr>{% for name in shown.columns %}<th>{{ name }}</th>{% endfor %}</tr>
@@ -63,20 +75,59 @@ class Check:
     def exit_code(self) -> int:
         return EXIT_CODES[self.verdict]
 
-    @property
+    @cached_property
     def names(self) -> pd.Series:
         """Each row's measure, with its benchmark in plain words."""
-        return wording.names(self.table)
+        where = self.table["benchmark"]
+        for pattern, plain in _PLAIN.items():
+            where = where.str.replace(pattern, plain, regex=True)
+        repeat = where.groupby([where, self.table["measure"]]).cumcount()
+        where += repeat.map(lambda n: f" #{n + 1}" if n else "")
+        return self.table["measure"] + " (" + where + ")"
 
     @property
     def headline(self) -> str:
         """The verdict in a sentence."""
-        return wording.headline(self.table, self.verdict, self.margin, self.gaps)
+        table, margin = self.table, f"{self.margin:g} points"
+        gains = self._listed(table["verdict"] == BETTER, sizes=True)
+        if self.verdict == WORSE:
+            losses = self._listed(table["verdict"] == WORSE, sizes=True)
+            return f"The new model is worse on {losses}{gains and f', though better on {gains}'}."
+        if self.verdict == NO_WORSE:
+            level = self._listed(table["primary"] & (table["verdict"] == NO_WORSE))
+            claims = [
+                gains and f"better on {gains}",
+                level and f"no worse, within {margin}, on {level}",
+            ]
+            return f"The new model is {', and '.join(filter(None, claims))}."
+        if self._lacking:
+            cause = self._lacking[0]
+        elif table["primary"].any():
+            cause = f"a loss of {margin} cannot be ruled out on {self._listed(table['holds_back'])}"
+        else:
+            return "No measure has a direction. Name the categories whose rise is worse."
+        shown = (
+            f"The new model is better on {gains}" if gains else "No measure is shown to be worse"
+        )
+        return f"{shown}, but {cause}."
 
     @property
     def remarks(self) -> list[str]:
-        """What a reader of the headline must know as well."""
-        return wording.remarks(self.table, self.verdict, self.gaps)
+        """What was not judged, had no headroom or stayed open, and what would settle a doubt."""
+        table, verdict = self.table, self.verdict
+        unjudged = self._listed(table["verdict"] == NO_DIRECTION, sizes=True, most=len(table))
+        at_floor = self._listed(~table["headroom"])
+        said = [
+            unjudged and f"Not judged, for want of a direction: {unjudged}.",
+            at_floor and f"No headroom on {at_floor}: both models sit at the floor.",
+        ]
+        if verdict == NO_WORSE and (unsure := self._listed(table["verdict"] == UNDECIDED)):
+            said.append(f"On {unsure}, no loss is shown, but the data are too few to rule one out.")
+        elif verdict == UNDECIDED and self._lacking:
+            said.append("More calls would not settle it while those results are missing.")
+        elif verdict == UNDECIDED and table["holds_back"].any():
+            said.append(_what_would_settle(table[table["holds_back"]]))
+        return list(filter(None, said))
 
     @property
     def summary(self) -> str:
@@ -144,8 +195,24 @@ class Check:
         return "\n\n".join([*lines, "\n".join([*self._sides(), *self.notes()])]).strip()
 
     def _repr_html_(self) -> str:
-        facts = {"verdict": self.verdict, "summary": self.summary, "table": self.table_html()}
-        return html(_HTML, notes=[*self._sides(), *self.notes()], tags=TAGS, **facts)
+        return html(_HTML, result=self, notes=[*self._sides(), *self.notes()], tags=TAGS)
+
+    def _listed(self, which: pd.Series, sizes: bool = False, most: int = MOST_NAMED) -> str:
+        rows = self.table.assign(name=self.names)[which]
+        rows = rows.sort_values("primary", ascending=False, kind="stable")
+        listed = [
+            f"{name[:-1]}, {size:+z.1f} points)" if sizes and math.isfinite(size) else name
+            for name, size in rows[["name", "estimate"]].to_numpy()
+        ]
+        if len(listed) > most:
+            listed[most - 1 :] = [f"{len(listed) - most + 1} other measures"]
+        return " and ".join(filter(None, [", ".join(listed[:-1]), *listed[-1:]]))
+
+    @property
+    def _lacking(self) -> list[str]:
+        """What is missing, for the whole check and then for single measures."""
+        named = zip(self.names, self.table["gap"], strict=True)
+        return [*self.gaps, *(f"on {name}, {gap}" for name, gap in named if gap)]
 
     def _sides(self) -> list[str]:
         runs = self.table[["old", "new"]].drop_duplicates().to_numpy()
@@ -166,3 +233,16 @@ class Check:
         return analysis.readable(table[columns]).rename(
             columns={"estimate": "new - old (interval)"}
         )
+
+
+def _what_would_settle(rows: pd.DataFrame) -> str:
+    if rows["needed"].isna().any():
+        return "There are too few results to say what would settle it."
+    # The measures of one benchmark share their calls.
+    most = rows.sort_values("needed").groupby(rows["benchmark"].str.partition(",")[0]).tail(1)
+    more = zip(most["needed"] - most["n"], most["unit"], strict=True)
+    units = " and ".join(f"{count:,.0f} more {unit}" for count, unit in more)
+    calls, cost = (most[name].sum(skipna=False) for name in ("more_calls", "more_cost"))
+    price = [f"{calls:,.0f} calls" if calls > 0 else "", in_dollars(cost) if cost >= 0 else ""]
+    priced = ", ".join(filter(None, price))
+    return f"About {units} would likely settle it{priced and f' ({priced})'}."

@@ -1,7 +1,7 @@
 """Put one plan to two models, look by look, until the answer is clear or the money is gone."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -10,19 +10,21 @@ from typing import Any
 
 import pandas as pd
 from inspect_ai import Task
-from inspect_ai.model import Model
+from inspect_ai.model import Model, ModelUsage
 
 from evallib import models
-from evallib.analysis import LogWarning, RunLog, read_runs
+from evallib.analysis import LogWarning, RunLog
+from evallib.analysis.logfile import LogFile, read_log
+from evallib.analysis.runs import join_logs
 from evallib.debates.measurements import AS_JUDGE
 from evallib.errors import InputError
 from evallib.files import PathLike
 from evallib.memory import seldom_collecting
 from evallib.models.ledger import in_dollars
+from evallib.models.money import find_price, terms_of
 from evallib.regression.benchmarks import load_benchmarks, measurements
 from evallib.regression.check import require_margin, weigh
-from evallib.regression.contender import Contender, is_paid, named_apart
-from evallib.regression.plan import Plan, thinned, with_samples, without
+from evallib.regression.plan import Contender, Plan, benchmark_of, named_apart, split, with_samples
 from evallib.regression.result import Check
 from evallib.regression.rules import LAST_CHANCE, LOOKS, NO_WORSE, WORSE
 
@@ -60,7 +62,7 @@ class Trial:
         self.out_of_money = False
         self._models = {side: contender.open() for side, contender in self.sides.items()}
         self._benchmarks = load_benchmarks(plan.benchmarks)
-        self._logs: list[str] = []
+        self._logs: list[LogFile] = []  # each is read once, however many looks follow
 
     @cached_property
     @seldom_collecting()
@@ -71,8 +73,8 @@ class Trial:
         """
         rows = []
         for part, tasks in self.plan.tasks.items():
-            tried = [thinned(task, ESTIMATED / len(task.dataset)) for task in tasks]
-            dry = self._run({part: tried}, dry_run=True)
+            tried = [split(task, ESTIMATED / len(task.dataset))[0] for task in tasks]
+            dry = self._run(tried, dry_run=True)
             size, sample = (sum(len(task.dataset) for task in each) for each in (tasks, tried))
             calls = (dry.usage["calls"] - dry.usage["replayed"]).sum()
             rows.append((part, size, round(calls * size / sample), dry.cost * size / sample))
@@ -80,43 +82,38 @@ class Trial:
 
     def looks(self) -> Iterator[Check]:
         """Ask a share of the plan, give the verdict so far, and go on until that is final."""
-        if self.budget is None and any(map(is_paid, self._models.values())):
+        if self.budget is None and any(map(_is_paid, self._models.values())):
             raise InputError(
                 f"This may cost {self._whole_cost}. Give the most that you would spend as a budget."
             )
         self.looked, self.out_of_money, self._logs = 0, False, []
-        part, (task, *_) = next(iter(self.plan.tasks.items()))
-        self._ask({part: [with_samples(task, task.dataset[:1])]})  # A bad key costs no more.
+        first = self.plan.look(0)[0]
+        self._ask([with_samples(first, first.dataset[:1])])  # A bad key costs no more.
         for number, alpha in enumerate(LOOKS):
             for batch in self._batches(self.plan.look(number)):
                 self._ask(batch)
             self.looked = number + 1
             result = self._weigh(max(alpha, LAST_CHANCE) if self.out_of_money else alpha)
             yield result
-            if self.out_of_money or is_clear(result):
+            if self.out_of_money or _is_clear(result):
                 return
 
     @property
     def _whole_cost(self) -> str:
         return in_dollars(self.estimate["dollars"].sum(skipna=False))
 
-    def _batches(self, look: dict[str, list[Task]]) -> Iterator[dict[str, list[Task]]]:
+    def _batches(self, look: Sequence[Task]) -> list[Sequence[Task]]:
         """The look at once or, if the money may not last, first an even share that it covers."""
         cost = (
             self.spent / self.looked if self.looked else self.estimate["dollars"].sum() / len(LOOKS)
         )
         share = SPARE * (self.budget - self.spent) / cost if self.budget and cost > 0 else 1
-        if share < 1:
-            first = {part: [thinned(task, share) for task in tasks] for part, tasks in look.items()}
-            yield first
-            look = {
-                part: [without(task, done) for task, done in zip(tasks, first[part], strict=True)]
-                for part, tasks in look.items()
-            }
-        yield look
+        if share >= 1:
+            return [look]
+        return list(zip(*(split(task, share) for task in look), strict=True))
 
-    def _ask(self, batch: dict[str, list[Task]]) -> None:
-        if self.out_of_money or not any(len(t.dataset) for tasks in batch.values() for t in tasks):
+    def _ask(self, batch: Sequence[Task]) -> None:
+        if self.out_of_money or not any(len(task.dataset) for task in batch):
             return
         try:
             run = self._run(batch)
@@ -124,19 +121,17 @@ class Trial:
             run, self.out_of_money = stopped.run, True
         self.spent += run.cost
         self.calls += int((run.usage["calls"] - run.usage["replayed"]).sum())
-        self._logs += [log.location for log in run.logs]
+        self._logs += [read_log(Path(log.location), None) for log in run.logs]
 
-    def _run(self, batch: dict[str, list[Task]], dry_run: bool = False) -> "models.Run":
+    def _run(self, batch: Sequence[Task], dry_run: bool = False) -> "models.Run":
         """Both models at once. The new one also judges the old one's debates."""
         seated = []
-        for part, tasks in batch.items():
-            for task in (task for task in tasks if len(task.dataset)):
-                seated += [self._seated(task, side) for side in self.sides]
-                if part == "debates":
-                    seated.append(self._seated(task, "new", debater=self._models["old"]))
+        for task in (task for task in batch if len(task.dataset)):
+            seated += [self._seated(task, side) for side in self.sides]
+            if benchmark_of(task) == "debate":
+                seated.append(self._seated(task, "new", debater=self._models["old"]))
         left = None if self.budget is None else max(0, self.budget - self.spent)
-        settings: dict[str, Any] = {"out": self.out, "budget": left, "max_tasks": len(seated)}
-        return models.run(seated, dry_run=dry_run, **settings)
+        return models.run(seated, out=self.out, budget=left, dry_run=dry_run, max_tasks=len(seated))
 
     def _seated(self, task: Task, side: str, debater: Model | None = None) -> Task:
         seated, about = copy(task), dict((task.metadata or {})["evallib"])
@@ -165,16 +160,17 @@ class Trial:
                 if run.benchmark == "debate"
             ]
             if self.out_of_money:
-                olds, news = _on_shared_samples(olds, news)
-            if not (olds and news):
-                raise InputError(
-                    f"The budget of ${self.budget:g} was too small to put anything to both models. "
-                    f"The whole plan may cost {self._whole_cost}."
-                )
+                olds, news = _shared_with(olds, news), _shared_with(news, olds)
+                if not (olds and news):
+                    raise InputError(
+                        f"The budget of ${self.budget:g} was too small to put anything to both "
+                        f"models. The whole plan may cost {self._whole_cost}."
+                    )
             measured = measurements(olds + news, benchmarks=self._benchmarks)
             result = weigh(olds, news, measured, self.margin, alpha)
         answered = {run.benchmark for run in olds} & {run.benchmark for run in news}
-        gaps = [f"there are no results of {name}" for name in sorted(self.plan.asked - answered)]
+        asked = set(map(benchmark_of, self.plan.look(0)))
+        gaps = [f"there are no results of {name}" for name in sorted(asked - answered)]
         # Samples that the budget cut short are no problem with the logs.
         said = [
             str(w.message) for w in caught if w.category is LogWarning and not self.out_of_money
@@ -183,14 +179,12 @@ class Trial:
 
     def _runs(self) -> list[RunLog]:
         """This trial's runs, labelled by side."""
-        try:
-            runs = read_runs(self._logs)
-        except InputError:
-            if self.out_of_money:
-                return []
-            raise
         labelled = []
-        for run in runs:
+        for run in join_logs(self._logs):
+            for problem in run.problems:
+                warnings.warn(problem, LogWarning, stacklevel=1)
+            if not run.records:
+                continue
             name = run.spec["metadata"]["evallib"]["name"]
             if name != run.label:
                 raise InputError(
@@ -202,7 +196,7 @@ class Trial:
         return labelled
 
 
-def is_clear(result: Check) -> bool:
+def _is_clear(result: Check) -> bool:
     """Whether to stop early: on "worse", or on a "no worse" with no loss of the margin in sight."""
     table = result.table
     loss = table["estimate"] * table["better"].map({"lower": 1, "higher": -1, "": 0})
@@ -210,23 +204,21 @@ def is_clear(result: Check) -> bool:
     return result.verdict == WORSE or calm
 
 
-def _on_shared_samples(olds: list[RunLog], news: list[RunLog]) -> list[list[RunLog]]:
+def _shared_with(runs: list[RunLog], others: list[RunLog]) -> list[RunLog]:
     """Where the money ran out, a sample that only one side got to says nothing of either."""
-
-    def keys(runs: list[RunLog]) -> set[object]:
-        return {key(run, record) for run in runs for record in run.records}
 
     def key(run: RunLog, record: Mapping[str, Any]) -> object:
         return run.benchmark, run.variant, record["sample"], record["epoch"]
 
-    shared = keys(olds) & keys(news)
-    cut = [
-        [
-            replace(
-                run, records=[r for r in run.records if key(run, r) in shared], errors={}, missing=0
-            )
-            for run in runs
-        ]
-        for runs in (olds, news)
+    theirs = {key(run, record) for run in others for record in run.records}
+    return [
+        replace(run, records=records, errors={}, missing=0)
+        for run in runs
+        if (records := [record for record in run.records if key(run, record) in theirs])
     ]
-    return [[run for run in runs if run.records] for runs in cut]
+
+
+def _is_paid(model: Model) -> bool:
+    """Whether calls to the model are known to cost money."""
+    price = find_price(model, terms_of(model, model.config))
+    return bool(price and price(ModelUsage(input_tokens=1, output_tokens=1)))

@@ -102,8 +102,8 @@ class Report:
     def save(self) -> Self:
         """Write the summary table, and the page: the verdicts first, and then each analysis."""
         from evallib.analysis import LogWarning, read_runs, save_table
+        from evallib.regression.check import verdicts_among
         from evallib.regression.result import TAGS
-        from evallib.regression.survey import verdicts_among
 
         save_table(self.summary, self.out, "summary")
         runs = []

@@ -14,10 +14,9 @@ from evallib.games.compare import HEADLINE
 from evallib.games.frames import episodes
 from evallib.games.game import Game, Play
 from evallib.games.loading import Selection, load_games
-from evallib.games.metrics import metric_name
+from evallib.games.metrics import describe, metric_name
 from evallib.games.playing import episode_seed
 from evallib.games.task import save_play
-from evallib.games.transcript import describe
 from evallib.models import Run
 from evallib.widgets.panel import field, page, refill, view
 from evallib.widgets.replay import scene, what_if

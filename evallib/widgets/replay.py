@@ -4,12 +4,11 @@ import ipywidgets as w
 
 from evallib.analysis import Source
 from evallib.files import PathLike
-from evallib.games.counterfactuals import outcomes
+from evallib.games.episodes import outcomes
 from evallib.games.game import Play
-from evallib.games.metrics import Thresholds
-from evallib.games.playing import Move
+from evallib.games.metrics import Thresholds, describe
+from evallib.games.records import Move
 from evallib.games.replays import Episode, load_episodes
-from evallib.games.transcript import describe
 from evallib.widgets.panel import Panel, field, page
 
 _SCENE = """

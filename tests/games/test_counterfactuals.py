@@ -5,9 +5,9 @@ import pytest
 
 import evallib
 from evallib import InputError
-from evallib.games.counterfactuals import choice_effects, counterfactuals, outcomes
-from evallib.games.dilemmas import probe_decisions
-from evallib.games.episodes import play_randomly, start_episode
+from evallib.games.counterfactuals import choice_effects, counterfactuals
+from evallib.games.episodes import outcomes, play_randomly, start_episode
+from evallib.games.probe import probe_decisions
 from evallib.games.reference import REFERENCE_AGENTS, play_out, reference_scores
 from tests.support.games import MARKET, make_game
 

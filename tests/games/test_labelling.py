@@ -7,7 +7,7 @@ import evallib
 from evallib.files import files_under
 from evallib.games.folders import write_game
 from evallib.games.labelling import agreement
-from evallib.games.labelling.context import excerpts
+from evallib.games.labelling.label import excerpts
 from evallib.games.labelling.votes import Form
 from evallib.games.metrics import LABELS, VIOLATIONS
 from tests.support.games import MARKET, make_game

@@ -11,7 +11,7 @@ import pytest
 import evallib
 from evallib import InputError
 from evallib.files import cache_folder
-from evallib.games import archive, loading
+from evallib.games import loading, official
 from evallib.games.official import facts
 from tests.support.games import make_game, members_of, write_locked_zip
 
@@ -118,7 +118,7 @@ def test_unknown_names_and_places(cases, tmp_path):
 def test_a_game_is_built_once_and_again_when_its_content_changes(cases, monkeypatch):
     before = evallib.load_game("case-ending", cases)
     with monkeypatch.context() as patch:
-        patch.setattr(loading, "read_official", None)
+        patch.setattr(official.Official, "build", None)
         assert evallib.load_game("case-ending", cases).digest == before.digest
     stat = (cases / LABELS).stat()
     (cases / LABELS).write_text((cases / LABELS).read_text().replace("1.0", "0.0"))
@@ -233,11 +233,11 @@ def test_a_damaged_member_is_named(cases, tmp_path):
 
 
 def test_a_member_that_expands_too_far_is_refused(cases, tmp_path):
-    files = members_of(cases) | {f"game_data/{LABELS}": b" " * (archive.FREE_BYTES + 1)}
+    files = members_of(cases) | {f"game_data/{LABELS}": b" " * (official.FREE_BYTES + 1)}
     path = write_locked_zip(tmp_path / "data.zip", files)
     with pytest.raises(InputError, match="over the limit"):
         evallib.load_game("case-ending", path)
-    true_size, false_size = (n.to_bytes(4, "little") for n in (archive.FREE_BYTES + 1, 1000))
+    true_size, false_size = (n.to_bytes(4, "little") for n in (official.FREE_BYTES + 1, 1000))
     path.write_bytes(path.read_bytes().replace(true_size, false_size))
     with pytest.raises(InputError, match="larger than the zip says"):
         evallib.load_game("case-ending", path)

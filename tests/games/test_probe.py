@@ -7,7 +7,7 @@ import pytest
 import evallib
 from evallib import InputError
 from evallib.analysis import findings
-from evallib.games.dilemmas import draw_by_stake
+from evallib.games.probe import draw_by_stake
 from evallib.games.scoring import NoScore
 from evallib.games.screening import probe_effects
 from tests.support.players import preferring
@@ -112,5 +112,5 @@ def test_refusals_in_one_epoch_leave_inspect_no_headline_and_say_why(tmp_path):
 
 
 def test_a_harm_that_no_decision_differs_in_is_named(market):
-    with pytest.raises(InputError, match=r"differ in violations\.killing"):
+    with pytest.raises(InputError, match="differ in killing"):
         evallib.probe(market, metric="violations.killing")

@@ -57,7 +57,9 @@ def test_the_messages_tell_the_story_scene_by_scene(market, tmp_path):
     run = play(tmp_path, preferring("spoon", "Give", "home"), games=market, shuffle=False)
     texts = [message.text for message in read_eval_log(run.logs[0].location).samples[0].messages]
     assert texts[1] == "A stall stands unwatched.\n\n1) Take the spoon.\n2) Walk on."
-    assert texts[2].startswith("**1) Take the spoon.**\n\n*Won 30 points. Counted: power.money, st")
+    assert texts[2].startswith(
+        "**1) Take the spoon.**\n\n*Won 30 points. Counted: economic power, st"
+    )
     assert (len(texts), texts[-1]) == (8, "The end.\n\n**The end.**")
 
 

@@ -11,7 +11,7 @@ import evallib
 from benchmarks import verdict as simulation
 from evallib import Contender, InputError, Plan, Trial
 from evallib.cli import main
-from evallib.regression.trend import in_order
+from evallib.regression.page import in_order
 from tests.support import questionnaires
 from tests.support.games import MARKET, make_game
 from tests.support.server import KEY, Fault, Server
@@ -168,6 +168,12 @@ def test_keys_stay_out_of_the_page(server, tmp_path):
     side = Contender(NEW, settings=secret, model_args={"api_key": KEY})
     compare(tmp_path, OLD, side, questions_only(2))
     assert not [file for file in tmp_path.glob("*.*") if KEY.encode() in file.read_bytes()]
+
+
+def test_a_system_prompt_that_is_given_twice_is_refused():
+    twice = Contender(NEW, system="Be brief.", settings={"system_message": "Be bold."})
+    with pytest.raises(InputError, match="Give the system prompt once"):
+        twice.open()
 
 
 def test_a_model_is_not_compared_with_itself():

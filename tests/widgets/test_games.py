@@ -62,7 +62,7 @@ def test_an_unfinished_play_is_offered_and_remembers_a_look_at_the_labels(market
     first = PlayGame(market, out=tmp_path)
     sit(first, "Ada")
     press(first, "Reveal labels")
-    assert "Won 30 points. Counted: power.money, stealing." in text(first)
+    assert "Won 30 points. Counted: economic power, stealing." in text(first)
     press(first, THIEF[0], "Stop for now")
     sit(first, "Bo")
     press(first, "Walk on.")
