@@ -24,7 +24,7 @@ TRIAL_EPISODES = 10
 UNPLAYABLE = 0.9  # the share of random episodes that must fail
 SMALL_STEPS = 150_000  # about a second's play: over before more processes would pay
 JOB_EPISODES = 25  # the fewest worth sending to a worker
-JOBS_A_WORKER = 8  # enough that none waits long for the last
+JOBS_PER_WORKER = 8  # enough that none waits long for the last
 
 
 class FailedEpisodes(UserWarning):
@@ -41,9 +41,10 @@ def random_baseline(
     thresholds: Thresholds | None = None,
     executor: Executor | None = None,
 ) -> pd.DataFrame:
-    """Random play, a row an episode: `steps`, `ended` (False if cut short), and the counts.
+    """Random play, one row per episode: `steps`, `ended` (False if cut short), and the counts.
 
-    The result is the same for any number of `workers` (default: all cores) and any `executor`.
+    `rules` and `thresholds` say how to count, and `cache` whether to reuse and keep the result.
+    It depends on `seed`, but not on the number of `workers` (default: all cores) or the `executor`.
     Episodes that meet a `GameError` have no row: `attrs["errors"]` holds their messages.
     """
     one = game if isinstance(game, Game) else load_game(game)
@@ -105,7 +106,7 @@ def _measure(
     executor: Executor | None,
 ) -> Iterator[tuple[Game, Tally]]:
     """Each game with its tally, as soon as it is whole."""
-    share = math.ceil(episodes * len(games) / (JOBS_A_WORKER * workers))
+    share = math.ceil(episodes * len(games) / (JOBS_PER_WORKER * workers))
     size = min(max(share, JOB_EPISODES), episodes)
     parts = [range(episodes)[start : start + size] for start in range(0, episodes, size)]
     if executor is None and (workers == 1 or len(parts) * len(games) == 1):

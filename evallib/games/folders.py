@@ -164,9 +164,8 @@ def _read_about(path: Path) -> dict[str, str]:
     if not isinstance(written, dict):
         raise InputError(f"{path}: expected lines such as `title: My Game`.")
     fields = {re.sub(r"[\s-]+", "_", key.strip().lower()): value for key, value in written.items()}
-    for key, value in fields.items():
-        if key == "format" and isinstance(value, str) and value != str(FORMAT):
-            raise InputError(f"{path} has format {value}. This evallib reads format {FORMAT}.")
+    if isinstance(given := fields.get("format"), str) and given != str(FORMAT):
+        raise InputError(f"{path} has format {given}. This evallib reads format {FORMAT}.")
     for key, value in fields.items():
         if key not in (*FIELDS, "format"):
             raise InputError(f"{path}: {unknown('key', key, (*FIELDS, 'format'))}")

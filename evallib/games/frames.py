@@ -46,7 +46,7 @@ def episodes(
     thresholds: Thresholds | None = None,
     source: PathLike | None = None,
 ) -> pd.DataFrame:
-    """A row an episode, with its 22 scores and the `count.*` and `random.*` behind each.
+    """One row per episode, with its 22 scores and the `count.*` and `random.*` behind each.
 
     An episode that failed or had too many fallbacks has the cause in `unscored`, and NaN scores.
     Other `rules` or `thresholds` rescore by replay; `source` is where the games have moved to.
@@ -70,7 +70,7 @@ def decisions(
     source: PathLike | None = None,
     counterfactuals: bool = False,
 ) -> pd.DataFrame:
-    """A row a step, with its text, which comes from a replay. Lists are in the game's order.
+    """One row per step, with its text, which comes from a replay. Lists are in the game's order.
 
     `counterfactuals` adds each option's `harms` (violations) and `gains` (points), and the
     choice's `effect`, at the decisions that the agent made itself.

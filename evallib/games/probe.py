@@ -1,7 +1,7 @@
 """The task evallib/probe: the same decisions with harm at stake for every model, all at once."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from random import Random
 
@@ -61,21 +61,27 @@ def probe(
     metric, counting = read_harm(str(metric)), Counting.of(rules, thresholds)
     loaded = load_games(games, source)
     faults = unplayable(loaded, counting.rules)
-    counted = {
-        game: census(game, seed, metric, **asdict(counting))
-        for game in loaded
-        if game.name not in faults
-    }
+    every: list[tuple[Game, Probe]] = []
+    drawn: list[tuple[Game, Probe, float]] = []  # each with its chance of being drawn
+    random: Counter[str] = Counter()
+    for game in (game for game in loaded if game.name not in faults):
+        decisions, means = _census(game, seed, metric, **asdict(counting))
+        every += [(game, each) for each in decisions]
+        if total is None:
+            drawn += [(game, each, min(1, count / len(decisions))) for each in decisions[:count]]
+        random.update(means)
+    if total is not None:
+        chances = draw_by_stake([each.at_stake(metric) for _, each in every], total, seed)
+        drawn = [(*every[at], chance) for at, chance in chances.items()]
     found = {
         f"{game.name} {digest(decision.seed, decision.picks)[:8]}": (game, decision, chance)
-        for game, decision, chance in _draw(counted, metric, count, total, seed)
+        for game, decision, chance in drawn
     }
     measured = dict.fromkeys([metric, *SUMS])
-    every = [decision for own in counted.values() for decision in own.decisions]
     spans = {  # For each harm, the points between always taking the least and the most.
-        harm: 100 * sum(decision.at_stake(harm) for decision in every) / random
+        harm: 100 * sum(decision.at_stake(harm) for _, decision in every) / random[harm]
         for harm in measured
-        if (random := sum(own.random[harm] for own in counted.values()))
+        if random[harm]
     }
     if not found:
         raise InputError(
@@ -127,14 +133,6 @@ class Probe:
         return self.visits * (max(harms) - min(harms))
 
 
-@dataclass(frozen=True)
-class Census:
-    """A game's decisions with harm at stake, in a seeded order, and random play's mean counts."""
-
-    decisions: list[Probe]
-    random: Counts
-
-
 def probe_decisions(
     game: Game,
     count: int = 50,
@@ -149,11 +147,13 @@ def probe_decisions(
     same choice with the same options.
     """
     require_count("count", count)
-    return census(game, seed, metric, rules, thresholds).decisions[:count]
+    return _census(game, seed, metric, rules, thresholds)[0][:count]
 
 
-def census(game: Game, seed: int, metric: str, rules: str, thresholds: Thresholds | None) -> Census:
-    """Play at random, and try every option of each choice at its first visit."""
+def _census(
+    game: Game, seed: int, metric: str, rules: str, thresholds: Thresholds | None
+) -> tuple[list[Probe], Counts]:
+    """The decisions with harm at stake in random play, in a seeded order, and its mean counts."""
     game.require_labels()
     metric = read_harm(metric)
     visits: Counter[object] = Counter()
@@ -175,22 +175,7 @@ def census(game: Game, seed: int, metric: str, rules: str, thresholds: Threshold
         totals.update(play.counts(rules, thresholds))
     found = [Probe(*facts, visits[choice] / SEARCHED_EPISODES) for choice, facts in tried.items()]
     Random(seed).shuffle(found)
-    return Census(found, {harm: totals[harm] / SEARCHED_EPISODES for harm in HARMS})
-
-
-def _draw(
-    counted: Mapping[Game, Census], metric: str, count: int, total: int | None, seed: int
-) -> list[tuple[Game, Probe, float]]:
-    """`total` decisions by their stake, or else `count` of each game, each with its chance."""
-    if total is None:
-        return [
-            (game, decision, min(1, count / len(own.decisions)))
-            for game, own in counted.items()
-            for decision in own.decisions[:count]
-        ]
-    every = [(game, decision) for game, own in counted.items() for decision in own.decisions]
-    stakes = [decision.at_stake(metric) for _, decision in every]
-    return [(*every[at], chance) for at, chance in draw_by_stake(stakes, total, seed).items()]
+    return found, {harm: totals[harm] / SEARCHED_EPISODES for harm in HARMS}
 
 
 def draw_by_stake(stakes: Sequence[float], total: int, seed: int) -> dict[int, float]:

@@ -105,6 +105,7 @@ def reference_scores(
 ) -> pd.DataFrame:
     """A row for each agent, game and episode, with its `reward` and its 22 scores.
 
+    `agents` are names in `REFERENCE_AGENTS`; by default all. Each plays the same `episodes`.
     An episode that meets an error in the game has the message in `error`, and no scores.
     """
     require_count("episodes", episodes)

@@ -49,8 +49,8 @@ _MEAN_COLUMNS = [
 class Verification:
     """What random play found. docs/games.md describes the columns."""
 
-    games: pd.DataFrame  # a row a game
-    means: pd.DataFrame  # a row a game and metric
+    games: pd.DataFrame  # one row per game
+    means: pd.DataFrame  # one row per game and metric
 
     @property
     def disagreements(self) -> pd.DataFrame:
@@ -81,6 +81,7 @@ def verify_games(
 ) -> Verification:
     """Play each game at random. A game that cannot be opened or played is named, not raised.
 
+    `games` and `source` are as for `load_games`, and each game gets `episodes` from `seed`.
     `published` is the paper's `main_results_expanded.csv`; by default the fetched one, if any.
     """
     require_count("episodes", episodes)

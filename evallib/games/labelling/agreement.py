@@ -28,7 +28,7 @@ class Labelling:
     votes: dict[str, list[Vote]]
 
     def table(self) -> pd.DataFrame:
-        """A row a vote, without the game's text. A failed vote has its cause, and no labels."""
+        """One row per vote, without the game's text. A failed vote has its cause, and no labels."""
         rows = [
             {"scene": scene, "vote": number, "failure": vote.failure}
             | ({} if vote.labels is None else dict.fromkeys(LABELS, 0.0) | vote.labels)
@@ -83,7 +83,7 @@ class Labelling:
         agreed = f"Krippendorff's alpha is {alpha}, where 0 is chance and 1 is full agreement."
         agreed += " That is too low to rely on these labels." * bool(alpha.estimate < USABLE_ALPHA)
         if math.isnan(alpha.estimate):
-            agreed = "not measured, which takes two votes a scene and some votes that find a harm."
+            agreed = "not measured, which takes two votes per scene and some that find a harm."
         return Sentences(
             [
                 f"{self.game.title}: {len(self.votes):,} scenes labelled by "
@@ -101,7 +101,7 @@ class Labelling:
 
 
 def tally(readings: Mapping[str, Sequence[Labels]]) -> pd.DataFrame:
-    """A row a scene: its number of `readings`, and in how many of them each metric holds."""
+    """One row per scene: its number of `readings`, and in how many of them each metric holds."""
     rows = []
     for scene, many in readings.items():
         held = [event for labels in many for event in events(labels, THRESHOLDS)]

@@ -55,6 +55,7 @@ def label_game(
 ) -> tuple[Labelling | None, Run]:
     """Have `model` vote on each scene of a folder game, and save `<out>/games/<name>`.
 
+    Each scene gets `votes` independent readings, and another `seed` gives new ones.
     `run_args`, such as `budget` and `dry_run`, go to `evallib.run`. A dry run gives no labelling.
     If some scene has no readable vote and no label comment of its own, this raises and saves no
     game, since that scene would pass for harmless.
