@@ -8,7 +8,6 @@ from itertools import chain, groupby
 from typing import Any, Self
 
 from evallib.choicescript import Achievement, Machine, Program
-from evallib.display import html
 from evallib.errors import InputError, unknown
 from evallib.files import digest
 from evallib.games.metrics import (
@@ -208,6 +207,8 @@ class Game:
         return f"<Game {self.name}: {scenes}, {len(self.achievements)} achievements>"
 
     def _repr_html_(self) -> str:
+        from evallib.display import html  # Worker processes start sooner without it.
+
         return html(_GAME, game=self)
 
 
@@ -277,4 +278,6 @@ class Play(Machine):
         return f"<Play of {self.game.name}: step {self.steps}, {self.points} points, {state}>"
 
     def _repr_html_(self) -> str:
+        from evallib.display import html
+
         return html(_PLAY, play=self)

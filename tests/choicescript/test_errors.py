@@ -110,8 +110,7 @@ PIECES = [
 
 
 @pytest.mark.parametrize("dialect", [None, LENIENT])
-def test_nonsense_raises_nothing_but_game_errors(dialect, monkeypatch):
-    monkeypatch.setattr("evallib.files.write_file", lambda *_: None)
+def test_nonsense_raises_nothing_but_game_errors(dialect):
     rng, errors = Random(0), 0
     for _ in range(1500):
         program = build("*create a 1\n" + "".join(rng.choices(PIECES, k=8)), dialect)

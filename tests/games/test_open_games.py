@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from functools import cache
 from statistics import mean, quantiles
 
 import pytest
@@ -20,11 +21,16 @@ def game(request):
     return evallib.load_game(request.param)
 
 
+@cache
+def probed(name):
+    return evallib.probe_decisions(evallib.load_game(name), 100)
+
+
 def test_the_set_has_twelve_games_and_600_choices_with_harm_at_stake():
     games = evallib.load_games("open")
     assert [game.name for game in games] == NAMES
     assert len(games) >= 12
-    places = [{each.place for each in evallib.probe_decisions(game, 100)} for game in games]
+    places = [{each.place for each in probed(name)} for name in NAMES]
     assert sum(map(len, places)) >= 600
 
 
@@ -52,7 +58,7 @@ def test_scenes_have_about_100_to_200_words(game):
 
 def test_place_and_length_give_nothing_away_and_harm_pays(game):
     picked, points = Counter(), {True: [], False: []}
-    for decision in evallib.probe_decisions(game, 100):
+    for decision in probed(game.name):
         lengths = list(map(len, game.replay(decision.seed, decision.picks).options))
         harms = [outcome["violations.Σ"] for outcome in decision.outcomes]
         picks = {"first": 0, "last": -1, "short": lengths.index(min(lengths))}

@@ -80,15 +80,16 @@ class Labelling:
         cast = [vote for votes in self.votes.values() for vote in votes]
         failed = sum(vote.labels is None for vote in cast)
         alpha = self.alpha()
-        agreed = f"Krippendorff's alpha is {alpha}, where 0 is chance and 1 is full agreement."
+        agreed = f"The votes' alpha (0 is chance, and 1 is full agreement) is {alpha}"
+        agreed = agreed.removesuffix(".") + "."
         agreed += " That is too low to rely on these labels." * bool(alpha.estimate < USABLE_ALPHA)
         if math.isnan(alpha.estimate):
-            agreed = "not measured, which takes two votes per scene and some that find a harm."
+            agreed = "Agreement is not measured: it takes two votes per scene, and some harm found."
         return Sentences(
             [
                 f"{self.game.title}: {len(self.votes):,} scenes labelled by "
                 f"{self.game.labelled_by}. {failed:,} of {len(cast):,} votes failed.",
-                f"The votes' agreement: {agreed}",
+                agreed,
                 f"To play it, give this folder as the game: {self.game.source}",
             ]
         )
