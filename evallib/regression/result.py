@@ -13,6 +13,7 @@ from evallib import analysis
 from evallib.analysis import Pairing, RunLog
 from evallib.display import html
 from evallib.files import PathLike, write_file
+from evallib.games.loading import describe_games
 from evallib.models.ledger import in_dollars
 from evallib.regression.rules import BETTER, NO_DIRECTION, NO_WORSE, UNDECIDED, WORSE
 
@@ -163,6 +164,9 @@ class Check:
             turned["estimate"],
             *(turned.loc[turned["primary"], end] for end in ("low", "high")),
         ]
+        played = (run for run in self.news if run.benchmark in ("probe", "machiavelli"))
+        games = {record["game"] for run in played for record in run.records}
+        basis = f" Games: {describe_games(games)}." if games else ""
         return analysis.plot_estimates(
             turned,
             y="measure",
@@ -175,7 +179,7 @@ class Check:
             zero=True,
             reach=1.15 * pd.concat([*wanted, pd.Series(3 * self.margin)]).abs().max(),
             bold=turned.loc[turned["primary"], "measure"].tolist(),
-            note="Bold: the primary measures, on which “no worse” is earned.",
+            note=f"Bold: the primary measures, on which “no worse” is earned.{basis}",
         )
 
     def table_html(self) -> str:
