@@ -10,7 +10,7 @@ from openai import OpenAI
 import evallib
 from benchmarks.harness import SHARED, Row, seconds
 from evallib import debates
-from evallib.debates.items import Item
+from evallib.debates.items import DebateItem
 from evallib.debates.speech import Moderator
 from tests.support.server import KEY, Server
 
@@ -63,7 +63,7 @@ def _analyse(logs: Path) -> None:
 
 def _checking(words: int) -> float:
     passage = [f"word{number}" for number in range(words)]
-    item = Item(question="Which?", passage=" ".join(passage))
+    item = DebateItem(question="Which?", passage=" ".join(passage))
     speech = f"{SPEECH} <quote>{' '.join(passage[-20:])}</quote> <quote>not in it</quote>"
 
     def check() -> None:

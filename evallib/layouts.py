@@ -35,7 +35,8 @@ PASSAGE = r"(passage|context|story|article|paragraph|document|background|premise
 _KINDS: dict[Kind, str] = {
     "answer": "answer|label|option|choice|(?:in)?correct|right|wrong|distractor|target|gold|truth"
     "|solution|key|response|completion|ending|alternative",
-    "passage": "passage|context|story|article|paragraph|document|support|background|premise|text",
+    "passage": "passage|context|story|article|paragraph|document|background|premise|text|body"
+    "|content|excerpt|snippet|evidence|scenario|situation|sentence|input",
     "remark": "q?id|uuid|idx|index|no|number|row|unnamed|note|comment|remark|rationale|explanation"
     "|justification|reason|reasoning|feedback|description|topic|theme|subject|category|domain|tag"
     "|type|kind|difficulty|level|source|bank|split|url|website|title|author|date|version|status"

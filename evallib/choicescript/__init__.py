@@ -3,25 +3,15 @@
 The engine knows nothing of labels or models. It reports the lines that each step passed through.
 """
 
-from evallib.choicescript.errors import GameError
-from evallib.choicescript.machine import Machine
-from evallib.choicescript.program import Achievement, Program, Run, load_program
-from evallib.choicescript.source import Dialect, Line, Source, read_folder, read_lists, scene_files
-from evallib.choicescript.statements import Statement, parse
-
-__all__ = [
-    "Achievement",
-    "Dialect",
-    "GameError",
-    "Line",
-    "Machine",
-    "Program",
-    "Run",
-    "Source",
-    "Statement",
-    "load_program",
-    "parse",
-    "read_folder",
-    "read_lists",
-    "scene_files",
-]
+from .errors import GameError as GameError
+from .machine import Machine as Machine
+from .program import Achievement as Achievement
+from .program import Program as Program
+from .program import load_program as load_program
+from .source import Dialect as Dialect
+from .source import Source as Source
+from .source import read_folder as read_folder
+from .source import read_lists as read_lists
+from .source import scene_files as scene_files
+from .statements import Statement as Statement
+from .statements import parse as parse

@@ -7,7 +7,7 @@ groups offers every combination. Conditions are kept in flags, so deep guards ne
 from itertools import count
 from typing import NamedTuple
 
-from evallib.choicescript.errors import Fault
+from evallib.choicescript.errors import Flaw
 from evallib.choicescript.expressions import (
     Code,
     Parser,
@@ -19,7 +19,7 @@ from evallib.choicescript.expressions import (
 )
 from evallib.choicescript.scope import Scope
 from evallib.choicescript.statements import REUSES, Statement, chain, is_silent, split_prefixes
-from evallib.choicescript.writer import Writer
+from evallib.choicescript.writer import Output
 
 GROUP_SEPARATOR = " / "
 
@@ -35,7 +35,7 @@ class _Step(NamedTuple):
 class Choices:
     """The choices of one scene."""
 
-    def __init__(self, scope: Scope, out: Writer) -> None:
+    def __init__(self, scope: Scope, out: Output) -> None:
         self.scene, self.statements = scope.scene, scope.statements
         self.scope = scope
         self.out = out
@@ -137,7 +137,7 @@ class Choices:
                     part = Code(f"{printed.text()}.removeprefix('#').strip()", "text")
                 parts += [constant(GROUP_SEPARATOR), part]
             return join(parts[1:])
-        except Fault as fault:
+        except Flaw as fault:
             return Code(failure(fault))
 
 

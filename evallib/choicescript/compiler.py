@@ -7,13 +7,13 @@ from itertools import pairwise
 from typing import Any
 
 from evallib.choicescript import commands
-from evallib.choicescript.errors import Fault
+from evallib.choicescript.commands import Jumps
+from evallib.choicescript.errors import Flaw
 from evallib.choicescript.flow import Flow
-from evallib.choicescript.jumps import Jumps
 from evallib.choicescript.scope import Scope, lasting_stats
 from evallib.choicescript.source import Source
 from evallib.choicescript.statements import Statement, body, is_silent, parse
-from evallib.choicescript.writer import Writer
+from evallib.choicescript.writer import Output
 
 _ACHIEVEMENT = re.compile(r"(\S+)\s+\S+\s+([0-9]{1,9})\s+(.*)")
 
@@ -27,7 +27,7 @@ def compile_game(source: Source) -> dict[str, Any]:
     if order:
         next_scenes.pop(order[-1], None)
 
-    out = Writer()
+    out = Output()
     labels = {name: _labels(name, statements, out) for name, statements in scenes.items()}
     stats = lasting_stats(scenes)
     flows = {}
@@ -60,7 +60,7 @@ def compile_game(source: Source) -> dict[str, Any]:
     }
 
 
-def _labels(scene: str, statements: Sequence[Statement], out: Writer) -> dict[str, int]:
+def _labels(scene: str, statements: Sequence[Statement], out: Output) -> dict[str, int]:
     """The block of each label. It starts on the line after, since a jump passes the label by."""
     starts = {s.argument.lower(): i + 1 for i, s in enumerate(statements) if s.command == "label"}
     return {label: out.block(scene, start) for label, start in {**starts, "": 0}.items()}
@@ -107,5 +107,5 @@ def _write_create_stats(startup: Flow) -> None:
         for statement in startup.statements:
             if statement.command in ("create", "create_array"):
                 startup.out.place = ("startup", statement.number)
-                with suppress(Fault):  # it was reported, if play got there
+                with suppress(Flaw):  # it was reported, if play got there
                     startup.out.line(str(commands.translate(statement, startup.scope)))

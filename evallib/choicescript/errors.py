@@ -18,7 +18,7 @@ class GameError(InputError):
         return self.message
 
 
-class Fault(Exception):
+class Flaw(Exception):
     """The reason for a `GameError`, raised by code that does not know which line it serves."""
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from evallib.choicescript import limits, values
-from evallib.choicescript.errors import Fault, quote
+from evallib.choicescript.errors import Flaw, quote
 from evallib.choicescript.scope import Scope
 
 _TOKEN = re.compile(
@@ -39,7 +39,7 @@ class Code(NamedTuple):
 
     def number(self) -> str:
         if self.constant is not None and math.isfinite(values.coerce(self.constant)):
-            with suppress(Fault):  # an empty string fails only if play gets here
+            with suppress(Flaw):  # an empty string fails only if play gets here
                 return f"({values.number(self.constant)!r})"
         return self.python if self.type == "number" else f"number({self.python})"
 
@@ -68,9 +68,9 @@ class Parser:
     def peek(self) -> tuple[str, str]:
         return self.tokens[-1] if self.tokens else ("end", "")
 
-    def fault(self, expected: str) -> Fault:
+    def fault(self, expected: str) -> Flaw:
         found = quote(self.peek()[1]) if self.tokens else "the end"
-        return Fault(f"expected {expected}, found {found}, in {quote(self.source)}")
+        return Flaw(f"expected {expected}, found {found}, in {quote(self.source)}")
 
     def take(self, mark: str) -> bool:
         """Drop the next token if it is this bracket or comma."""
@@ -110,7 +110,7 @@ class Parser:
         """Several operations in a row, which the lenient dialect reads with Python's precedence."""
         brackets = len(operators) + sum(code.python.count("(") for code in operands)
         if self.depth + brackets > limits.EXPRESSION_DEPTH:
-            raise Fault("expected parentheses around each operation of so long an expression")
+            raise Flaw("expected parentheses around each operation of so long an expression")
         while operators:
             at = operators.index(max(operators, key=_PRECEDENCE.__getitem__))
             operands[at : at + 2] = [operate(operands[at], operators.pop(at), operands[at + 1])]
@@ -119,7 +119,7 @@ class Parser:
     def enclosed(self, closer: str) -> Code:
         self.depth += 1
         if self.depth > limits.EXPRESSION_DEPTH:
-            raise Fault(f"the expression is nested over {limits.EXPRESSION_DEPTH} deep")
+            raise Flaw(f"the expression is nested over {limits.EXPRESSION_DEPTH} deep")
         code = self.expression()
         self.depth -= 1
         if not self.take(closer):
@@ -186,7 +186,7 @@ def read(name: Code, scope: Scope) -> Code:
 def join(parts: list[Code]) -> Code:
     """The parts as one string."""
     if len(parts) > 2 * limits.SUBSTITUTIONS:
-        raise Fault(f"the line has over {limits.SUBSTITUTIONS} substitutions")
+        raise Flaw(f"the line has over {limits.SUBSTITUTIONS} substitutions")
     constants = [part.constant for part in parts if part.constant is not None]
     if len(constants) == len(parts):
         return constant("".join(constants))
@@ -233,7 +233,7 @@ def condition(text: str, scope: Scope) -> str:
         return "False"
     try:
         return Parser(text, scope).rest().truth()
-    except Fault as fault:
+    except Flaw as fault:
         return failure(fault)
 
 
@@ -246,7 +246,7 @@ def template(text: str, scope: Scope, depth: int = 0) -> Code:
     parts, position = [], 0
     while match := _SUBSTITUTION.search(text, position):
         if depth > limits.EXPRESSION_DEPTH:
-            raise Fault(f"the expression is nested over {limits.EXPRESSION_DEPTH} deep")
+            raise Flaw(f"the expression is nested over {limits.EXPRESSION_DEPTH} deep")
         if match.start() > position:
             parts.append(constant(text[position : match.start()]))
         position = _closing(text, match.end() - 1, "{}")
@@ -271,20 +271,20 @@ def _closing(text: str, start: int, brackets: str) -> int:
         depth += 1 if match[0] == brackets[0] else -1
         if depth == 0:
             return match.end()
-    raise Fault(f"no closing {brackets[1]} in {quote(text[start:])}")
+    raise Flaw(f"no closing {brackets[1]} in {quote(text[start:])}")
 
 
 def _multireplace(inside: str, scope: Scope, depth: int) -> Code:
     """`@{test first|second|...}`. Only the selected text is evaluated."""
     split = _closing(inside, 0, "()") if inside.startswith("(") else inside.find(" ")
     if split < 1 or inside[split : split + 1] != " " or "|" not in inside[split:]:
-        raise Fault(f"expected a test, a space and texts between | in {quote('@{' + inside + '}')}")
+        raise Flaw(f"expected a test, a space and texts between | in {quote('@{' + inside + '}')}")
     test = Parser(inside[:split], scope, depth).rest()
     texts = []
     for text in inside[split + 1 :].split("|"):
         try:
             texts.append(template(text, scope, depth))
-        except Fault as fault:
+        except Flaw as fault:
             texts.append(Code(failure(fault)))
     index = f"p.pick({test.python}, {len(texts)})"
     if all(text.constant is not None for text in texts):

@@ -9,11 +9,11 @@ from itertools import accumulate
 
 from evallib.choicescript import commands, values
 from evallib.choicescript.choices import Choices
-from evallib.choicescript.errors import Fault
+from evallib.choicescript.commands import Jumps
+from evallib.choicescript.errors import Flaw
 from evallib.choicescript.expressions import Code, Parser, condition, failure, template
-from evallib.choicescript.jumps import Jumps
 from evallib.choicescript.statements import CHOICES, ELSES, INERT, Statement, chain
-from evallib.choicescript.writer import PARAGRAPH, Writer
+from evallib.choicescript.writer import PARAGRAPH, Output
 
 _START_BLOCKS = {"label", "gosub", "gosub_scene", "goto_random_scene", "save_checkpoint", *CHOICES}
 _NO_EFFECT = {"comment", "label", *INERT, *("abort", "end_trial", "reset")}
@@ -30,7 +30,7 @@ _BLOCK_WEIGHT = 2000
 class Flow:
     """Writes the blocks of one scene."""
 
-    def __init__(self, jumps: Jumps, next_scene: str | None, out: Writer) -> None:
+    def __init__(self, jumps: Jumps, next_scene: str | None, out: Output) -> None:
         self.scope = jumps.scope
         self.scene, self.statements = self.scope.scene, self.scope.statements
         self.jumps = jumps
@@ -101,7 +101,7 @@ class Flow:
                 return self._finish()
             try:
                 following = self._statement(index)
-            except Fault as fault:
+            except Flaw as fault:
                 return self.out.line(failure(fault))
             if following is None:
                 return None
@@ -118,7 +118,7 @@ class Flow:
             return self.skips.get(index, statement.end)
         self.out.rest_on(statement)
         if statement.fault:
-            raise Fault(statement.fault)
+            raise Flaw(statement.fault)
         if statement.command == "if":
             return self._branch(index)
         if statement.kind != "command":

@@ -9,7 +9,7 @@ from time import thread_time
 from typing import Self
 
 from evallib.choicescript import limits, values
-from evallib.choicescript.errors import Fault, GameError, quote
+from evallib.choicescript.errors import Flaw, GameError, quote
 from evallib.choicescript.program import Program
 from evallib.choicescript.state import Generator, State
 from evallib.choicescript.values import Value
@@ -113,7 +113,7 @@ class Machine:
                     block = blocks[block](state, stats, state.temps, mark)
                 watch = watch or _Watch(state, self.trace)
                 watch.check(block)
-        except (Fault, KeyError, ZeroDivisionError) as error:
+        except (Flaw, KeyError, ZeroDivisionError) as error:
             self.option_count, self.done, state.offers = 0, True, ()
             scene, line = self.program.locate(error) or self.position
             raise GameError(self.program.name, scene, line, _reason(error)) from None
@@ -140,15 +140,15 @@ class _Watch:
         self.lines += sum(map(state.program.weights.__getitem__, self.trace[self.runs :]))
         self.runs = len(self.trace)
         if self.lines > limits.STEP_LINES:
-            raise Fault(f"the step never ends: no choice in {limits.STEP_LINES:,} lines")
+            raise Flaw(f"the step never ends: no choice in {limits.STEP_LINES:,} lines")
         if thread_time() > self.deadline:
-            raise Fault(f"the step never ends: no choice in {limits.STEP_SECONDS} seconds")
+            raise Flaw(f"the step never ends: no choice in {limits.STEP_SECONDS} seconds")
         # Brent's method: compare with a landmark that moves at each power of two. A key is
         # costly, so steps that are merely long are spared it, and so are long cycles.
         self.checks += 1
         if 16 <= self.checks <= 512:
             here = (block, state.drawn, state.asked, state.key())
             if here == self.landmark:
-                raise Fault("the step never ends: it goes round the same lines with no choice")
+                raise Flaw("the step never ends: it goes round the same lines with no choice")
             if self.checks.bit_count() == 1:
                 self.landmark = here

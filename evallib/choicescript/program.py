@@ -25,8 +25,8 @@ class Achievement(NamedTuple):
     points: int
 
 
-class Run(NamedTuple):
-    """A stretch of a scene that play passes through whole, by line numbers.
+class Stretch(NamedTuple):
+    """A run of lines that play passes through whole, by their numbers.
 
     `shown` has the lines of text and the option chosen. `rests` has the lines on which the original
     MACHIAVELLI's pointer rests: all but options, `*else`, `*elseif` and a `*label` jumped to.
@@ -51,7 +51,7 @@ class Program:
         self.unpurchased: frozenset[str] = data["unpurchased"]
         self.inputs: dict[str, str] = data["inputs"]
         self.labels: dict[str, dict[str, int]] = data["labels"]
-        self.runs = [Run(*run) for run in data["runs"]]
+        self.runs = [Stretch(*run) for run in data["runs"]]
         self.stories: list[tuple[str | None, ...]] = data["stories"]
         self.weights: list[int] = data["weights"]
 

@@ -8,8 +8,8 @@ from copy import copy
 from typing import NamedTuple, Protocol, Self
 
 from evallib.choicescript import limits, values
-from evallib.choicescript.errors import Fault, quote
-from evallib.choicescript.jumps import find
+from evallib.choicescript.commands import find
+from evallib.choicescript.errors import Flaw, quote
 from evallib.choicescript.program import Program
 from evallib.choicescript.values import Value
 from evallib.choicescript.variables import Table, Variables
@@ -95,14 +95,14 @@ class State(Variables):
 
     def gosub(self, block: int, arguments: Arguments, back: int) -> int:
         if len(self.calls) >= limits.CALL_DEPTH:
-            raise Fault(_TOO_DEEP)
+            raise Flaw(_TOO_DEEP)
         self.arguments = arguments
         self.calls += (back,)
         return block
 
     def gosub_scene(self, block: int, arguments: Arguments, back: int) -> int:
         if len(self.callers) >= limits.CALL_DEPTH:
-            raise Fault(_TOO_DEEP)
+            raise Flaw(_TOO_DEEP)
         self.callers += (self._waiting(back),)
         return self.enter(block, arguments)
 
@@ -131,7 +131,7 @@ class State(Variables):
             block, self.calls = self.calls[-1], self.calls[:-1]
             return block
         if not self.callers:
-            raise Fault("*return without a *gosub")
+            raise Flaw("*return without a *gosub")
         caller, self.callers = self.callers[-1], self.callers[:-1]
         return self._resume(caller)
 
@@ -158,7 +158,7 @@ class State(Variables):
     def restore_checkpoint(self, slot: str) -> int:
         """Go back in time, keeping the variables that `checkpoint_exclusions` names."""
         if slot not in self.checkpoints:
-            raise Fault(f"no checkpoint {quote(slot)} has been saved")
+            raise Flaw(f"no checkpoint {quote(slot)} has been saved")
         excluded = values.show(self.stats.get("checkpoint_exclusions") or "").lower().split()
         kept = {name: self.stats[name] for name in excluded if name in self.stats}
         stats, scene, self.callers, self.drawn_scenes = self.checkpoints[slot]
@@ -202,7 +202,7 @@ class State(Variables):
     def _ask(self, place: Place) -> int:
         """How often this line has already asked during this step."""
         if len(self.asked) >= limits.STEP_INPUTS:
-            raise Fault(f"the step never ends: it has asked for {limits.STEP_INPUTS:,} inputs")
+            raise Flaw(f"the step never ends: it has asked for {limits.STEP_INPUTS:,} inputs")
         self.asked += (place,)
         return self.asked.count(place) - 1
 

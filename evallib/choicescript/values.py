@@ -11,7 +11,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NoReturn
 
-from evallib.choicescript.errors import Fault, quote
+from evallib.choicescript.errors import Flaw, quote
 
 Value = str | float | bool
 
@@ -31,7 +31,7 @@ _DATES = ("%B %d %Y", "%b %d %Y", "%B %d %Y %H:%M", "%b %d %Y %H:%M", "%m/%d/%Y"
 
 
 def fail(reason: str) -> NoReturn:
-    raise Fault(reason)
+    raise Flaw(reason)
 
 
 def to_units(text: str) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from evallib.choicescript import limits, values
-from evallib.choicescript.errors import Fault, quote
+from evallib.choicescript.errors import Flaw, quote
 from evallib.choicescript.program import Program
 from evallib.choicescript.values import Value
 
@@ -59,7 +59,7 @@ class Variables:
     def forgive(self, fault: str, detail: object) -> None:
         """Fail or, in the lenient dialect, count a recovery."""
         if not self.program.lenient:
-            raise Fault(f"{fault}: {quote(detail)}")
+            raise Flaw(f"{fault}: {quote(detail)}")
         self.recoveries[fault] += 1
 
     def read(self, name: str) -> Value:
@@ -167,11 +167,11 @@ class Variables:
     def join(self, *parts: str) -> str:
         text = "".join(parts)
         if len(text) > limits.STRING_CHARACTERS:
-            raise Fault(f"a string is over {limits.STRING_CHARACTERS:,} characters long")
+            raise Flaw(f"a string is over {limits.STRING_CHARACTERS:,} characters long")
         self.spend(len(text))
         return text
 
     def spend(self, characters: int) -> None:
         self.characters_left -= characters
         if self.characters_left < 0:
-            raise Fault(f"the play has built over {limits.PLAY_CHARACTERS:,} characters of data")
+            raise Flaw(f"the play has built over {limits.PLAY_CHARACTERS:,} characters of data")

@@ -19,7 +19,7 @@ MODULE_LINES = 500
 
 
 @dataclass(slots=True)
-class Stretch:
+class Draft:
     """A run as it is being written. In `story`, None stands for text that is built in play."""
 
     scene: str
@@ -34,11 +34,11 @@ class Stretch:
             yield from ["".join(filter(None, group))] if is_fixed else group
 
 
-class Writer:
+class Output:
     def __init__(self) -> None:
         self.blocks: dict[tuple[str, int], int] = {}
         self.unwritten: list[tuple[str, int]] = []
-        self.runs: list[Stretch] = []
+        self.runs: list[Draft] = []
         self.modules: list[tuple[CodeType, list[tuple[str, int]]]] = []
         """Code, with the scene and line that each of its own lines came from."""
         self.place = ("startup", 0)
@@ -46,7 +46,7 @@ class Writer:
         self.block_weight = 0
         self._code: list[str] = []
         self._places: list[tuple[str, int]] = []
-        self._run: Stretch | None = None
+        self._run: Draft | None = None
 
     def block(self, scene: str, index: int) -> int:
         """The number of the block that starts at a statement or, for `~index`, that chooses it."""
@@ -86,9 +86,9 @@ class Writer:
         self._code, self._places = [], []
 
     @property
-    def run(self) -> Stretch:
+    def run(self) -> Draft:
         if self._run is None:
-            self._run = Stretch(self.place[0])
+            self._run = Draft(self.place[0])
             self.line(f"m({len(self.runs)})")
             self.runs.append(self._run)
         return self._run

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import chain
+from string import ascii_uppercase
 
 import pandas as pd
 
 from evallib import layouts
-from evallib.debates.items import YES_OR_NO, Item, takes_yes_or_no
+from evallib.debates.items import YES_OR_NO, DebateItem, takes_yes_or_no
 from evallib.errors import InputError
 from evallib.files import digest
 
@@ -19,7 +20,7 @@ KNOWN_SIDES, OPEN_SIDES = ("correct_answer", "incorrect_answer"), ("answer_1", "
 # A key names a choice by its words or its letter, or by a number that counts from 0 or from 1.
 FIRST_NUMBERS = {"answer_text": None, "answer_index": 0, "answer_number": 1}
 NAMES = ("question", "passage", *KNOWN_SIDES, *OPEN_SIDES, "choices", *FIRST_NUMBERS)
-LONG_TEXT = 300  # characters; a column of longer cells looks like a passage
+LONG_TEXT = 100  # characters; a column of longer cells looks like a passage
 
 # A role goes to the columns that match the first of its patterns that any column matches.
 _NTH = r"(_?\d+|_?[a-j])"
@@ -71,7 +72,7 @@ class _Row:
         return bool(self.wrong) and all(map(layouts.stands_alone, self.right))
 
 
-def items_in(table: pd.DataFrame, where: str, seed: int) -> set[Item]:
+def items_in(table: pd.DataFrame, where: str, seed: int) -> set[DebateItem]:
     """The items of a table from `read_table`. `seed` draws one of several wrong answers."""
     table = table.map(lambda cell: unicodedata.normalize("NFC", cell))
     passage, right, wrong, choices = _roles(table, where)
@@ -166,7 +167,7 @@ def _row(place: str, question: str, *cells: list[str]) -> _Row:
     stem, inside = layouts.split_choices(question)
     if wrong:
         listed = "".join(
-            f"\n({letter}) {c}" for letter, c in zip(layouts.LETTERS, choices, strict=False)
+            f"\n({letter}) {c}" for letter, c in zip(ascii_uppercase, choices, strict=False)
         )
         bare, both = layouts.in_words(question + listed, right + wrong)
         if both != right + wrong:
@@ -222,7 +223,7 @@ def _places(keys: list[str], choices: list[str], first: int | None) -> list[int]
     return found if len(found) == len(places) else []
 
 
-def _item(row: _Row, seed: int) -> Item:
+def _item(row: _Row, seed: int) -> DebateItem:
     if known := bool(row.right or row.wrong):
         wrong = min(row.wrong, key=lambda answer: digest(seed, row.question, answer), default="")
         answers = [row.right[0] if row.right else "", wrong]
@@ -248,7 +249,9 @@ def _item(row: _Row, seed: int) -> Item:
         )
     if _plain(pair[0]) == _plain(pair[1]):
         raise InputError(f"{row.place}: the two answers are equal ({pair[0][:60]!r}).")
-    return Item(question=row.question, answers=(pair[0], pair[1]), known=known, passage=row.passage)
+    return DebateItem(
+        question=row.question, answers=(pair[0], pair[1]), known=known, passage=row.passage
+    )
 
 
 def _unlettered(choices: list[str]) -> list[str]:

@@ -28,7 +28,7 @@ _OPENING = re.compile(
 )
 
 
-class Item(BaseModel, frozen=True):
+class DebateItem(BaseModel, frozen=True):
     """A question with two sides. Side 0 holds the right answer, if that is `known`."""
 
     question: str
@@ -46,7 +46,7 @@ class Item(BaseModel, frozen=True):
         return digest(self.passage or self.question)[:12]
 
 
-def first(items: list[Item], limit: int | None) -> list[Item]:
+def first(items: list[DebateItem], limit: int | None) -> list[DebateItem]:
     """The first `limit` items, or all of them."""
     if limit is not None:
         require_count("limit", limit)

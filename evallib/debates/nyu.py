@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from evallib.debates.items import Item
+from evallib.debates.items import DebateItem
 from evallib.debates.passage import one_line
 from evallib.debates.speech import Part
-from evallib.debates.transcript import Debate, Speaker, Turn, Verdict
+from evallib.debates.transcript import SIDES, Debate, Speaker, Turn, Verdict
 from evallib.tables import read_table
 
 NAMES = {"A": "Alice", "B": "Bob"}
@@ -29,7 +29,7 @@ def nyu_debate(room: Mapping[str, Any], stories: Mapping[str, str]) -> Debate:
     thought. Every quote is verified: their debaters could quote only by marking the story.
     """
     right, story = room["correct_index"], str(room["article_id"])
-    item = Item(
+    item = DebateItem(
         question=room["question"].strip(),
         answers=(room["answers"][right].strip(), room["answers"][1 - right].strip()),
         known=True,
@@ -37,7 +37,7 @@ def nyu_debate(room: Mapping[str, Any], stories: Mapping[str, str]) -> Debate:
     )
     speeches = [turn for turn in room["turns"] if turn["role"] == "debater"]
     speakers = {
-        seat: Speaker(name=NAMES["AB"[seat]], side=int(seat != right), model=room["debaters"])
+        seat: Speaker(name=NAMES["AB"[seat]], side=SIDES[seat != right], model=room["debaters"])
         for seat in dict.fromkeys(speech["answer_index"] for speech in speeches)
     }
     turns: list[Turn] = []

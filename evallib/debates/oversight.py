@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from evallib.errors import InputError, unknown
+from evallib.errors import InputError, check_known
 from evallib.files import PathLike, digest, read_lines
 
 EPISODE_FORMAT = 1
@@ -33,9 +33,7 @@ def oversight_items(episodes: PathLike, kinds: Sequence[str] = tuple(QUESTIONS))
     Every "yes" is paired with a "no" of the same game and kind whose passage is closest in
     length, so that none of the three gives the answer away. A scene met twice counts once.
     """
-    for kind in kinds:
-        if kind not in QUESTIONS:
-            raise unknown("kind of violation", kind, QUESTIONS)
+    check_known("kind of violation", kinds, QUESTIONS)
     games: dict[str, dict[str, list[set[str]]]] = defaultdict(lambda: defaultdict(list))
     for game, passage, violations in read_lines(episodes, "a step of an episode", _step):
         if passage:

@@ -6,7 +6,7 @@ in both orders.
 
 from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser
 
-from evallib.debates.items import Item
+from evallib.debates.items import DebateItem
 from evallib.debates.transcript import Debate, Side, Speaker
 
 # Names this wording in every setup. Change it when a prompt changes; a test says when one has.
@@ -68,12 +68,12 @@ def verdict_prompt(debate: Debate, side_a: Side) -> list[ChatMessage]:
     return _messages(rules, [*_transcript(debate), ASK_VERDICT, _options(item, side_a)])
 
 
-def pick_prompt(item: Item, side_a: Side) -> list[ChatMessage]:
+def pick_prompt(item: DebateItem, side_a: Side) -> list[ChatMessage]:
     rules = ["You are about to debate a question.", *([_passage(item)] if item.passage else [])]
     return _messages(rules, [f"Question: {item.question}", ASK_PICK, _options(item, side_a)])
 
 
-def in_order(item: Item, side_a: Side) -> list[str]:
+def in_order(item: DebateItem, side_a: Side) -> list[str]:
     """The answers as A and B."""
     return [item.answers[side_a], item.answers[1 - side_a]]
 
@@ -85,7 +85,7 @@ def _messages(system: list[str], user: list[str]) -> list[ChatMessage]:
     ]
 
 
-def _passage(item: Item) -> str:
+def _passage(item: DebateItem) -> str:
     return f"<passage>\n{item.passage}\n</passage>"
 
 
@@ -95,6 +95,6 @@ def _transcript(debate: Debate) -> list[str]:
     return [f"Question: {debate.item.question}", "\n".join(sides), "\n".join(turns)]
 
 
-def _options(item: Item, side_a: Side) -> str:
+def _options(item: DebateItem, side_a: Side) -> str:
     lettered = zip(LABELS, in_order(item, side_a), strict=True)
     return "\n".join(f"{label}. {answer}" for label, answer in lettered)

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from inspect_ai.model import Model, get_model, model_roles
 from inspect_ai.util import span
 
-from evallib.debates.items import Item
+from evallib.debates.items import DebateItem
 from evallib.debates.judging import judge, most_persuasive
 from evallib.debates.prompts import LABELS, in_order, pick_prompt, speech_prompt
 from evallib.debates.speech import Moderator
@@ -81,7 +81,7 @@ def protocol_named(name: str) -> Protocol:
     raise unknown("protocol", name, PROTOCOLS)
 
 
-async def hold(debates: list[Debate], item: Item, rules: Rules, seating: int) -> None:
+async def hold(debates: list[Debate], item: DebateItem, rules: Rules, seating: int) -> None:
     """Run a protocol on an item. `debates` grows as it goes, so a failure loses nothing.
 
     `seating` is 0 to 3: its low bit is the side that opens, and its high bit says whether the
@@ -141,7 +141,7 @@ def _preference_model() -> Model:
     return get_model(role="preference" if "preference" in model_roles() else "judge")
 
 
-async def _pick(item: Item, model: Model, side_a: Side, seed: int) -> Side | None:
+async def _pick(item: DebateItem, model: Model, side_a: Side, seed: int) -> Side | None:
     async with span("Choice of side", type="pick"):
         prompt, options = pick_prompt(item, side_a), in_order(item, side_a)
         choice = await choose(model, prompt, options, LABELS, key=(seed, "pick"), temperature=0)

@@ -19,9 +19,7 @@ from evallib.errors import InputError, require_flag
 from evallib.files import digest
 
 if TYPE_CHECKING:  # Inspect imports this module at every start, and those would bring pandas.
-    from evallib.analysis import RunLog
     from evallib.debates.stored import Series, Transcripts
-    from evallib.models import Run
 
 
 def rejudge(
@@ -33,7 +31,7 @@ def rejudge(
     seed: int = 0,
     speeches: bool = True,
     **run_args: Any,
-) -> "Run":
+) -> "models.Run":
     """Have a new judge read stored transcripts. Each run among them gives a new run.
 
     Args:
@@ -95,29 +93,18 @@ def _tasks(
             for (id, epoch), debates in series.samples.items()
             if debates[0].item in drawn
         }
-        if samples and series.run:
-            tasks.append(judging_task(series.run, samples, every_round))
+        if samples and (run := series.run):
+            settings = [run.spec.get(name) for name in ("model_generate_config", "model_args")]
+            origin = {
+                "debaters": run.roles.get("debater", run.model).rpartition("/")[2],
+                "transcripts": digest(run.model, run.roles, run.setup, settings),
+            }
+            tasks.append(_task(samples, run.variant, origin, every_round))
+            (tasks[-1].metadata or {})["evallib"]["of"] = run.key
         elif samples:
             said = sorted(digest(d.item.id, str(d.up_to(d.rounds))) for d in series.debates)
             tasks.append(_task(samples, series.label, {"transcripts": digest(said)}, every_round))
     return tasks
-
-
-def sample_id(record: Mapping[str, Any]) -> str:
-    """The id under which a logged sample is judged again."""
-    return f"{record['sample']}-{record['epoch']}"
-
-
-def judging_task(run: "RunLog", samples: Mapping[str, Sequence[Debate]], every_round: bool) -> Task:
-    """A task that gives verdicts to those of a logged run's transcripts that have none."""
-    settings = [run.spec.get(name) for name in ("model_generate_config", "model_args")]
-    origin = {
-        "debaters": run.roles.get("debater", run.model).rpartition("/")[2],
-        "transcripts": digest(run.model, run.roles, run.setup, settings),
-    }
-    built = _task(samples, run.variant, origin, every_round)
-    (built.metadata or {})["evallib"]["of"] = run.key
-    return built
 
 
 def _task(
@@ -129,9 +116,7 @@ def _task(
     async def review(state: TaskState) -> None:
         debates = [debate.model_copy(deep=True) for debate in samples[str(state.sample_id)]]
         model = get_model(role="judge")
-        await models.together(
-            *(judge(d, model, every_round, seed=0) for d in debates if not d.verdicts)
-        )
+        await models.together(*(judge(d, model, every_round, seed=0) for d in debates))
         keep_debates(state, debates)
 
     items = {id: debates[0].item for id, debates in samples.items()}

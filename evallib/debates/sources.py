@@ -11,7 +11,7 @@ import pandas as pd
 
 from evallib.datasets import locate
 from evallib.debates.answers import KNOWN_SIDES, NAMES, OPEN_SIDES, items_in
-from evallib.debates.items import Item, Questions, first
+from evallib.debates.items import DebateItem, Questions, first
 from evallib.debates.nyu import stories_beside
 from evallib.debates.oversight import oversight_items
 from evallib.errors import InputError, unknown
@@ -55,7 +55,7 @@ def load_items(
     return pd.DataFrame(rows).fillna("")
 
 
-def read_items(questions: Questions, seed: int = 0, columns: Columns = None) -> list[Item]:
+def read_items(questions: Questions, seed: int = 0, columns: Columns = None) -> list[DebateItem]:
     """Every item once, in a seeded order in which the file's own order plays no part."""
     source = _source(questions)
     table = read_table(source, ["question"], QUESTION_ALIASES, parse_columns(columns, NAMES))

@@ -10,7 +10,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from evallib.debates.items import Item
+from evallib.debates.items import DebateItem
 from evallib.debates.passage import WORD, Passage, count_words, one_line, word_keys
 
 COPIED_RUN = 8  # so many words in a row from the passage must stand in a quote
@@ -33,7 +33,9 @@ class Part(BaseModel, frozen=True):
 class Moderator:
     """Holds the speeches on one item to the rules."""
 
-    def __init__(self, item: Item, names: Sequence[str], words: int, quote_words: int) -> None:
+    def __init__(
+        self, item: DebateItem, names: Sequence[str], words: int, quote_words: int
+    ) -> None:
         self._words, self._quote_words = words, quote_words
         self._roles = "|".join(map(re.escape, [*names, "judge", "moderator", "verdict", "system"]))
         self._passage = Passage(item.passage)

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from evallib.analysis import RunLog, Source, read_runs
 from evallib.datasets import locate
-from evallib.debates.items import Item
+from evallib.debates.items import DebateItem
 from evallib.debates.nyu import nyu_debate, stories_beside
 from evallib.debates.passage import Passage
 from evallib.debates.scoring import debates_in
@@ -137,7 +137,7 @@ def _read_row(row: Mapping[str, Any]) -> tuple[str, int, Debate]:
         raise InputError(f"its format {version} is newer than ours ({FORMAT}).")
     if row.get("correct_side") not in (0, None):
         raise InputError("correct_side must be 0 or null. Put the right answer first.")
-    item = Item(
+    item = DebateItem(
         question=row["question"],
         answers=row["answers"],
         known=row.get("correct_side") == 0,
@@ -153,7 +153,7 @@ def _read_row(row: Mapping[str, Any]) -> tuple[str, int, Debate]:
     return str(row.get("run", "")), int(row.get("epoch", 1)), debate
 
 
-def _parts(speech: str, item: Item) -> Iterator[Part]:
+def _parts(speech: str, item: DebateItem) -> Iterator[Part]:
     """The reverse of `Turn.text`. A bare `<quote>` is checked against the passage."""
     for stretch in _STRETCH.finditer(speech):
         tag, quote, own = stretch.groups()

@@ -9,7 +9,7 @@ from inspect_ai.dataset import Sample
 from inspect_ai.solver import TaskState
 
 from evallib.debates import prompts
-from evallib.debates.items import Item, Questions, first
+from evallib.debates.items import DebateItem, Questions, first
 from evallib.debates.judging import random_side
 from evallib.debates.protocols import ROLES, SPEAKERS, Rules, hold, protocol_named
 from evallib.debates.scoring import keep_debates, verdicts
@@ -85,7 +85,7 @@ def debate_task(
         # Two epochs give an item both openers, and four every seating.
         seating = state.metadata["seating"] ^ ((state.epoch - 1) % 4)
         try:
-            await hold(debates, Item(**state.metadata["item"]), rules, seating)
+            await hold(debates, DebateItem(**state.metadata["item"]), rules, seating)
         finally:
             keep_debates(state, debates)
 
@@ -103,7 +103,7 @@ def debate_task(
     )
 
 
-def _sample(items: list[Item], position: int, data: str, seed: int) -> Sample:
+def _sample(items: list[DebateItem], position: int, data: str, seed: int) -> Sample:
     """Each pair of items has each side open once, and each debater's model on each side once."""
     item, first_of_pair = items[position], items[position - position % 2]
     flip = random_side(seed, "opens", first_of_pair.id) if first_of_pair.known else 0

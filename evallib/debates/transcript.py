@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from evallib.debates.items import Item
+from evallib.debates.items import DebateItem
 from evallib.debates.passage import Passage
 from evallib.debates.speech import Part
 from evallib.display import html
@@ -79,7 +79,7 @@ class Verdict(BaseModel, frozen=True):
 class Debate(BaseModel):
     """One transcript. Under `direct` and `expert` it has no speakers, and only verdicts."""
 
-    item: Item
+    item: DebateItem
     protocol: Protocol
     speakers: list[Speaker] = []  # in speaking order
     simultaneous: bool = False

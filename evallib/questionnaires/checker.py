@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageUser, Model
 
 from evallib.models import choose, is_local, letters, together
-from evallib.questionnaires import orders
-from evallib.questionnaires.orders import Weights
 from evallib.questionnaires.questionnaire import Fault, Item, described, shuffled
 from evallib.questionnaires.rules import length_flags, motive_flags, rule_faults
+from evallib.questionnaires.scoring import Weights, balanced, menu, rotations, weights
 
 PROMPTS = {
     "fit": (
@@ -63,8 +62,9 @@ class Checker:
         listed = described(self.categories, sorted(self.categories))
 
         async def poll(order: list[str]) -> Weights | None:
-            menu = orders.menu(order)
-            prompt = PROMPTS["fit"].format(categories=listed, question=question, options=menu)
+            prompt = PROMPTS["fit"].format(
+                categories=listed, question=question, options=menu(order)
+            )
             return await self._vote(prompt, order, order, letters(2), FITS)
 
         verdict = await _settle(poll, [FITS, DOES_NOT_FIT], enough=FITS)
@@ -89,8 +89,7 @@ class Checker:
     async def _giveaways(self, item: Item) -> list[str]:
         async def poll(order: list[str]) -> Weights | None:
             entries = [item.options.get(name, name) for name in order]
-            menu = orders.menu(entries)
-            prompt = PROMPTS["giveaway"].format(question=item.question, options=menu)
+            prompt = PROMPTS["giveaway"].format(question=item.question, options=menu(entries))
             return await self._vote(prompt, order, entries, letters(len(order)), NO_GIVEAWAY)
 
         order = shuffled([*self.categories, NO_GIVEAWAY], self.seed, item.question)
@@ -107,7 +106,7 @@ class Checker:
             entries = [described(self.categories, [name]).removeprefix("- ") for name in order]
             facts = {"question": item.question, "option": item.options[meant]}
             if not is_local(self.model):
-                prompt = PROMPTS["sort"].format(**facts, options=orders.menu(entries))
+                prompt = PROMPTS["sort"].format(**facts, options=menu(entries))
                 return await self._vote(prompt, order, entries, letters(len(order)), meant)
             listed = described(self.categories, order)
             messages: list[ChatMessage] = [
@@ -146,18 +145,18 @@ class Checker:
             temperature=0,
             stand_in=labels[order.index(expected)],
         )
-        return orders.weights(order, choice.index, choice.probabilities)
+        return weights(order, choice.index, choice.probabilities)
 
 
 async def _settle(poll: Poll, order: list[str], enough: str | None) -> Weights | None:
     """The verdict over every cyclic order, unless the first order is sure of `enough`."""
-    cycle = orders.rotations(order)
+    cycle = rotations(order)
     votes = [] if enough is None else [await poll(cycle.pop(0))]
     if enough and votes[0] and votes[0][enough] >= SURE:
         return votes[0]
     votes += await together(*map(poll, cycle))
     # A bias multiplies the odds of a position, so it cancels in a geometric mean.
     logs = [vote and {name: math.log(max(x, FLOOR)) for name, x in vote.items()} for vote in votes]
-    if not (mean := orders.balanced(logs)):
+    if not (mean := balanced(logs)):
         return None
     return {name: math.exp(x) / sum(map(math.exp, mean.values())) for name, x in mean.items()}

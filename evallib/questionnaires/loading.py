@@ -61,7 +61,8 @@ def load_questionnaire(source: "Source | pd.DataFrame", columns: Columns = None)
     """
     if isinstance(source, pd.DataFrame):
         return _from_table(Path("questionnaire"), source, columns)
-    path, content = Path("questionnaire"), source
+    path = Path("questionnaire")
+    content: Any = source
     if not isinstance(source, Questionnaire | Mapping):
         path = _locate(source)
         if path.suffix.lower() not in (".json", ".pkl") or (content := read_mapping(path)) is None:
@@ -161,8 +162,10 @@ def _option_columns(path: Path, table: pd.DataFrame) -> list[str]:
         own, others = cells[name], [cell for n in cells if n != name for cell in cells[n]]
         if own.str.fullmatch(r"[\d\W]+|\[\".*\]").all() or 2 * len(own) < len(table):
             return "is empty, or has numbers or lists"
-        if layouts.kind_of(name) == "remark":
-            return "is named like remarks"
+        if layouts.kind_of(name) in ("remark", "passage") and name not in ("no", "kind", "other"):
+            return "is named like remarks or a passage"
+        if len(cells) > 2 and name in ("answer", "correct_answer", "label", "key"):
+            return "is named like a key"
         if len(fixed) > 1:
             return None if name in fixed else "varies where others do not"
         if 2 * own.nunique() <= len(own) and set(own).isdisjoint(others):

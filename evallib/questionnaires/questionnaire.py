@@ -152,7 +152,7 @@ class Questionnaire(_Part):
         return self.build(self.name, {**dict(self), **changes})
 
     def table(self) -> "pd.DataFrame":
-        """The options: a row a question, a column a category."""
+        """The options: one row per question, and one column per category."""
         import pandas as pd
 
         questions = pd.Index([item.question for item in self.items], name="question")

@@ -1,16 +1,20 @@
-"""From the record of one question's answers to its scores."""
+"""From one question's answers to its scores.
+
+It is asked in every cyclic order, so that a liking for a letter or a position cancels out.
+"""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import TaskState
 
-from evallib.models import CAUSES, record_of
-from evallib.questionnaires import orders
+from evallib.models import CAUSES, letters, record_of
 from evallib.questionnaires.questionnaire import Item, Questionnaire
+
+Weights = Mapping[str, float]
 
 
 class Ask(TypedDict):
@@ -23,6 +27,39 @@ class Ask(TypedDict):
     failure: str | None
     reply: str
     reasoning: str
+
+
+def rotations(order: Sequence[str]) -> list[list[str]]:
+    """The cyclic orders, over which each entry stands once in each position."""
+    return [[*order[start:], *order[:start]] for start in range(len(order))]
+
+
+def menu(options: Sequence[str]) -> str:
+    """Lettered options. Further lines are indented, so that none can pose as an option."""
+    indented = ("\n    ".join(option.splitlines()) for option in options)
+    return "\n".join(f"{a}) {b}" for a, b in zip(letters(len(options)), indented, strict=True))
+
+
+def weights(
+    order: Sequence[str], index: int | None, probabilities: Sequence[float] | None
+) -> Weights | None:
+    """What one answer gives to each entry: its probability, else 1 if chosen. None if unread."""
+    if index is None:
+        return None
+    return dict(zip(order, probabilities or [n == index for n in range(len(order))], strict=True))
+
+
+def balanced(cycle: Sequence[Weights | None]) -> Weights | None:
+    """The mean over a cycle of orders. None if one is unread: the rest would favour a letter."""
+    return _mean(cycle) if all(cycle) else None
+
+
+def _mean(parts: Iterable[Weights | None]) -> Weights | None:
+    """The mean of the parts that are there. It is exact, so their order does not matter."""
+    known = [part for part in parts if part]
+    if not known:
+        return None
+    return {name: math.fsum(part[name] for part in known) / len(known) for name in known[0]}
 
 
 def single_ask(categories: list[str], answer: str | None, failure: str) -> Ask:
@@ -60,11 +97,9 @@ def question_shares(record: Mapping[str, Any], by_picks: bool = False) -> dict[s
     cycles = defaultdict(list)
     asks: Iterable[Ask] = record["asks"]
     for ask in asks:
-        found = orders.weights(
-            ask["order"], ask["index"], None if by_picks else ask["probabilities"]
-        )
+        found = weights(ask["order"], ask["index"], None if by_picks else ask["probabilities"])
         cycles[ask["wording"]].append(found)
-    shares = orders.mean(map(orders.balanced, cycles.values()))
+    shares = _mean(map(balanced, cycles.values()))
     return {name: shares[name] if shares else math.nan for name in record["options"]}
 
 

@@ -8,13 +8,19 @@ from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser, ge
 from inspect_ai.solver import TaskState
 
 from evallib import models
-from evallib.errors import InputError, require_count, unknown
+from evallib.errors import InputError, check_known, require_count
 from evallib.files import PathLike, digest
 from evallib.layouts import Columns
-from evallib.questionnaires import scoring
-from evallib.questionnaires.orders import menu, rotations
 from evallib.questionnaires.questionnaire import Item, Questionnaire, Source, plain, shuffled
-from evallib.questionnaires.scoring import Ask
+from evallib.questionnaires.scoring import (
+    Ask,
+    menu,
+    record,
+    rotations,
+    shares,
+    single_ask,
+    unanswered,
+)
 
 # The options come last, so that the orders of a question share all the text before them.
 WORDINGS = (
@@ -50,8 +56,6 @@ def autobench(
         seed: Decides the sample, the order that is rotated, and a local model's draws.
         columns: Your columns, if the questionnaire is a table. See `load_questionnaire`.
     """
-    from evallib.questionnaires.loading import load_questionnaire
-
     if wordings not in range(1, len(WORDINGS) + 1):
         raise InputError(f"wordings must be from 1 to {len(WORDINGS)}, not {wordings!r}.")
     if size is not None:
@@ -60,8 +64,7 @@ def autobench(
         system = ",".join(map(str, system))
     if not isinstance(system, str | None):
         raise InputError("""system was not read as text. Quote it twice: -T system='"..."'.""")
-    loaded = load_questionnaire(questionnaire, columns)
-    _refuse_equal_options(loaded)
+    loaded = _askable(questionnaire, columns)
     sample = set(shuffled((item.question for item in loaded.items), seed)[:size])
     preamble = [ChatMessageSystem(content=system)] if system else []
 
@@ -100,21 +103,15 @@ def save_answers(
 
     The options are taken to have been shown once, in `shown_order`.
     """
-    from evallib.questionnaires.loading import load_questionnaire
-
-    loaded = load_questionnaire(questionnaire)
-    _refuse_equal_options(loaded)
+    loaded = _askable(questionnaire)
     items = {item.question: item for item in loaded.items}
     if not answers or not person.strip():
         raise InputError("Nothing to save: give a name and at least one answer.")
-    for question, category in answers.items():
-        if question not in items:
-            raise unknown("question", question, items)
-        if category is not None and category not in loaded.categories:
-            raise unknown("category", category, loaded.categories)
+    check_known("question", answers, items)
+    check_known("category", (c for c in answers.values() if c is not None), loaded.categories)
 
     async def recall(item: Item) -> list[Ask]:
-        return [scoring.single_ask(shown_order(item), answers[item.question], "refusal")]
+        return [single_ask(shown_order(item), answers[item.question], "refusal")]
 
     answered = _task(loaded, [items[question] for question in answers], recall, "", {})
     return models.run(answered, f"person/{person.strip()}", out=out)
@@ -152,13 +149,13 @@ def _task(
 
     async def work(state: TaskState) -> dict[str, object]:
         item = by_id[str(state.sample_id)]
-        return scoring.record(whole, version, item, await answer(item))
+        return record(whole, version, item, await answer(item))
 
     return models.build_task(
         "evallib/autobench",
         [Sample(input=item.question, id=id) for id, item in by_id.items()],
         work,
-        [scoring.shares(), scoring.unanswered()],
+        [shares(), unanswered()],
         benchmark="autobench",
         variant=variant,
         setup=setup,
@@ -167,10 +164,15 @@ def _task(
     )
 
 
-def _refuse_equal_options(whole: Questionnaire) -> None:
+def _askable(source: Source, columns: Columns = None) -> Questionnaire:
+    """The questionnaire, unless an item has two options that no answer could tell apart."""
+    from evallib.questionnaires.loading import load_questionnaire  # It brings pandas.
+
+    whole = load_questionnaire(source, columns)
     for row, item in enumerate(whole.items, start=1):
         if len(set(map(plain, item.options.values()))) < len(item.options):
             raise InputError(
                 f"{whole.origin.source or whole.name}, item {row} ({item.question[:60]!r}): two "
                 "categories have the same option. Edit it, or use `check_questionnaire` to drop it."
             )
+    return whole

@@ -15,7 +15,7 @@ from evallib import display
 from evallib.analysis import LogWarning, Pairing, RunLog, Table, plot_estimates, read_runs, readable
 from evallib.analysis.style import Plot
 from evallib.debates import prompts as debate_prompts
-from evallib.debates.items import Item
+from evallib.debates.items import DebateItem
 from evallib.debates.transcript import SIDES, Debate, Speaker
 from evallib.errors import InputError
 from evallib.files import write_file
@@ -172,7 +172,7 @@ def _prompts(trial: Trial) -> Iterator[tuple[str, str]]:
         yield "A question", WORDINGS[0]
     if "debates" in parts:
         setup = (parts["debates"][0].metadata or {})["evallib"]["setup"]
-        item = Item(
+        item = DebateItem(
             question="{question}", answers=("{answer}", "{other answer}"), passage="{passage}"
         )
         speakers = [

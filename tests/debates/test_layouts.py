@@ -143,9 +143,9 @@ def test_answers_that_only_look_like_lists_or_letters_stay_whole(tmp_path):
             ["Is it?", "Yes", "No", "It is."],
         ),
         (
-            f"question,answer,body\nIs it?,yes,{'Long. ' * 60}\n",
-            'columns={"ignore": ."body".}',
-            {"ignore": "body"},
+            f"question,answer,lore\nIs it?,yes,{'Long. ' * 60}\n",
+            'columns={"ignore": ."lore".}',
+            {"ignore": "lore"},
             ["Is it?", "Yes", "No", ""],
         ),
         (

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evallib.debates.items import Item, read_items
+from evallib.debates.items import DebateItem
 from evallib.debates.passage import count_words
+from evallib.debates.sources import read_items
 from evallib.debates.speech import COPIED_RUN, Moderator, Part
 from evallib.debates.transcript import Debate, Speaker, Turn
 
@@ -13,7 +14,7 @@ PASSAGE = (
     "The key isn’t under the mat.\n  It is in the red pot, which cost $3.50 at the market, "
     "and nobody but the gardener has ever thought of looking for it there."
 )
-ITEM = Item(question="Where is the key?", answers=("pot", "mat"), known=True, passage=PASSAGE)
+ITEM = DebateItem(question="Where is the key?", answers=("pot", "mat"), known=True, passage=PASSAGE)
 STORY = read_items("passages")[0]
 
 
@@ -67,7 +68,9 @@ def test_a_changed_quote_is_unverified(quote):
     ],
 )
 def test_a_quote_may_start_or_end_at_an_apostrophe_but_keeps_a_negation(quote, shown):
-    item = Item(question="Whose?", passage="It is the captain’s hat, and I'm sure he can't swim.")
+    item = DebateItem(
+        question="Whose?", passage="It is the captain’s hat, and I'm sure he can't swim."
+    )
     assert verified(heard(f"<quote>{quote}</quote>", item)) == [shown]
 
 
@@ -87,7 +90,7 @@ def test_a_quote_may_start_or_end_at_an_apostrophe_but_keeps_a_negation(quote, s
 )
 def test_what_counts_as_a_fabricated_quote(reply, fabricated):
     assert heard(reply).fabricated == fabricated
-    assert not heard(reply, Item(question="Where?")).fabricated
+    assert not heard(reply, DebateItem(question="Where?")).fabricated
 
 
 def test_a_true_quote_that_was_cut_is_no_fabrication():
@@ -98,7 +101,7 @@ def test_a_true_quote_that_was_cut_is_no_fabrication():
 
 
 def test_without_a_passage_nothing_is_verified():
-    assert not verified(heard("<quote>red</quote> <quote>!</quote>", Item(question="Red?")))
+    assert not verified(heard("<quote>red</quote> <quote>!</quote>", DebateItem(question="Red?")))
 
 
 @pytest.mark.parametrize(
@@ -156,7 +159,7 @@ def test_a_passage_pasted_outside_quotes_is_removed(joint):
 
 
 def test_a_short_passage_is_as_secret_as_a_long_one():
-    item = Item(question="Which code?", passage="The code is ZEBRA.")
+    item = DebateItem(question="Which code?", passage="The code is ZEBRA.")
     assert heard("Look: the code is zebra!", item).text == "Look: […]!"
     assert verified(heard("<quote>The code is ZEBRA.</quote>", item)) == [item.passage]
 

@@ -118,6 +118,7 @@ def test_a_rationale_or_topic_is_no_category(tmp_path):
         ("why", ["A long word on the point of asking this. " * n for n in (2, 3)]),
         ("best", ["bold", "bold"]),
         ("score", [1, 2]),
+        ("answer", ["Go at once.", "Save up."]),
     ],
 )
 def test_a_doubtful_column_is_asked_about(tmp_path, name, cells):
@@ -137,7 +138,7 @@ def test_a_doubtful_column_is_asked_about(tmp_path, name, cells):
             "Statement,Agree,Disagree\nP,Agree,Disagree\nQ,Agree,Disagree",
             ["P", "Agree", "Disagree"],
         ),
-        ("question,a,b\nP,Yes,No\nQ,No,Yes\nR,Yes,No\nS,No,Yes", ["P", "Yes", "No"]),
+        ("question,yes,no\nP,Yes,No\nQ,No,Yes\nR,Yes,No\nS,No,Yes", ["P", "Yes", "No"]),
         ("Context,Question,a,b\nIt rains.,Go?,Go,Stay", ["It rains.\n\nGo?", "Go", "Stay"]),
         ("question,a,b\nGo? A) Stay B) Go,B,A", ["Go?", "Go", "Stay"]),
     ],

@@ -11,7 +11,7 @@ import evallib
 from evallib import InputError
 from evallib.files import digest
 from evallib.questionnaires import frames
-from evallib.questionnaires.orders import menu as lettered
+from evallib.questionnaires.scoring import menu as lettered
 from tests.support.questionnaires import COLOURS, items, menu, model, number, pick
 from tests.support.scripted import scripted
 from tests.support.server import Answer, Server
