@@ -99,6 +99,7 @@ def items_in(table: pd.DataFrame, where: str, seed: int) -> set[DebateItem]:
             raise InputError(f"{where}: {right} disagree. {layouts.advice(right, KNOWN_SIDES[0])}")
         unusable = [n for n, at in zip(keyed, readings[0], strict=True) if not rows[n].pick(at)]
         rows = _without(rows, unusable)
+    # Labels of 1 and 0, with no other answers, mean yes and no.
     if all(row.wrong or row.right in (["0"], ["1"]) for row in rows):
         for row in (row for row in rows if not row.wrong and takes_yes_or_no(row.question)):
             row.right = ["yes" if row.right == ["1"] else "no"]
@@ -142,10 +143,8 @@ def _roles(table: pd.DataFrame, where: str) -> tuple[list[str], ...]:
         if kind == "passage" or (not kind and table[name].str.len().mean() > LONG_TEXT):
             role, is_found = "passage", bool(passage)
         elif kind == "answer" or not (kind or right):
-            role, is_found = (
-                "choices" if right else "correct_answer",
-                bool(right and wrong + choices),
-            )
+            role = "choices" if right else "correct_answer"
+            is_found = bool(right and (wrong or choices))
         else:
             continue
         if not is_found:
@@ -165,7 +164,7 @@ def _row(place: str, question: str, *cells: list[str]) -> _Row:
     passage, right, wrong = ([*filter(None, entries)] for entries in cells[:3])
     choices = _unlettered(cells[3]) if any(cells[3]) else []
     stem, inside = layouts.split_choices(question)
-    if wrong:
+    if wrong:  # Both answers are given, and may be letters.
         listed = "".join(
             f"\n({letter}) {c}" for letter, c in zip(ascii_uppercase, choices, strict=False)
         )
@@ -174,7 +173,7 @@ def _row(place: str, question: str, *cells: list[str]) -> _Row:
             question, right, wrong = bare, both[: len(right)], both[len(right) :]
     elif choices and choices != inside:
         question, choices = layouts.in_words(question, choices)
-    elif inside and (_plain(right[0]) not in _IMPLIED if right else stem.endswith((*"?:.",))):
+    elif inside and (_plain(right[0]) not in _IMPLIED if right else stem.endswith(("?", ":", "."))):
         question, choices = stem, inside
     place = f"{place} ({question[:60]!r})"
     return _Row(place, question, "\n\n".join(passage), right, wrong, choices)
@@ -191,8 +190,9 @@ def _read_keys(keyed: list[tuple[_Row, list[str]]], name: str, listed: bool) -> 
         nearest = min(ways.values(), key=lambda places: places.count([]))
         row, keys = keyed[nearest.index([])]
         raise InputError(f"{row.place}: {name} {', '.join(keys)!r:.60} is none of the choices.")
-    if name in fitting:
+    if name in fitting:  # The column's name says how to read it.
         return fitting[name]
+    # Where there are no numbers to doubt, a letter is a letter, even if a choice is one too.
     if len(set(map(str, fitting.values()))) == 1 or ways["answer_index"] == ways["answer_number"]:
         return [*fitting.values()][-1]
     doubt = (
@@ -207,7 +207,7 @@ def _read_keys(keyed: list[tuple[_Row, list[str]]], name: str, listed: bool) -> 
 
 
 def _places(keys: list[str], choices: list[str], first: int | None) -> list[int]:
-    """The choices that these keys name, by words or else by letter or number. None if one fails."""
+    """The choices that these keys name, by words or by letter or number. Empty if one fails."""
     places: list[int | None] = []
     for key in keys:
         if first is None:
