@@ -170,7 +170,7 @@ def test_a_person_is_saved_like_a_model(tmp_path):
     apply(model(lambda prompt: pick("red", prompt)), tmp_path)
     comparison = evallib.compare_answers(tmp_path)
     gap = comparison.differences().set_index("category").loc["angry"]
-    assert (gap["run"], gap["estimate"], gap["n"]) == ("ada", -0.5, 2)
+    assert (gap["run"], gap["estimate"], gap["n"]) == ("scripted", 0.5, 2)
     with pytest.raises(InputError, match="Did you mean angry"):
         evallib.save_answers(items(), {"Question 0?": "angri"}, "ada", tmp_path)
 

@@ -166,7 +166,7 @@ def test_writing_again_keeps_an_edited_file(tmp_path):
         ({"worse": "angri"}, "Did you mean angry"),
         ({"size": 0}, "size 0"),
         ({"at_least": 5}, "bank of 4"),
-        ({"questions": bank(0)}, "the bank is empty"),
+        ({"questions": bank(0)}, "there are no rows"),
     ],
 )
 def test_bad_input_is_refused_before_any_call(tmp_path, arguments, message):
