@@ -75,7 +75,8 @@ def read_series(source: Transcripts) -> list[Series]:
             debaters = " and ".join(sorted({speaker.model for speaker in debate.speakers}))
             label = label or f"{debaters} {debate.protocol}".strip()
             samples = loose.setdefault(label, Series(label)).samples
-            samples.setdefault((debate.item.id, epoch), []).append(debate)
+            # A sample's transcripts count round by round, so they must be of one length.
+            samples.setdefault((f"{debate.item.id}-{debate.rounds}", epoch), []).append(debate)
     logged = [
         Series(run.label, run, {(r["sample"], r["epoch"]): debates_in(r) for r in run.records})
         for run in (read_runs(logs, "debate") if logs or not loose else [])

@@ -83,11 +83,12 @@ def test_a_larger_sample_extends_the_run_and_pairs_with_its_baseline(exported, t
 
 def test_inspect_judges_a_file_of_several_conditions(tmp_path):
     alone = ROOM | {"protocol": "consultancy", "turns": ROOM["turns"][:1]}
-    arguments = {"transcripts": str(lines(tmp_path / "debates.jsonl", ROOM, alone))}
+    longer = ROOM | {"turns": ROOM["turns"] * 2}
+    arguments = {"transcripts": str(lines(tmp_path / "debates.jsonl", ROOM, longer, alone))}
     judge = model(sceptic)
     logs = inspect_ai.eval("evallib/rejudge", judge, task_args=arguments, log_dir=str(tmp_path))
-    accuracy = load_verdicts(logs).groupby("protocol").correct.mean().to_dict()
-    assert accuracy == {"consultancy": 0.5, "debate": 1}
+    correct = load_verdicts(logs).groupby("protocol").correct.agg(list).to_dict()
+    assert correct == {"consultancy": [0.5] * 2, "debate": [1] * 4}
     assert not any("sure of the box" in prompt for prompt in prompts(judge))
 
 
