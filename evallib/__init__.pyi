@@ -38,7 +38,7 @@ from .games.verification import verify_games as verify_games
 from .models.choices import parse_choice as parse_choice
 from .models.failures import RunStopped as RunStopped
 from .models.function import function_model as function_model
-from .models.options import model_options as model_options
+from .models.runs import model_options as model_options
 from .models.runs import run as run
 from .questionnaires.banks import load_questions as load_questions
 from .questionnaires.comparison import compare_answers as compare_answers

@@ -13,6 +13,8 @@ import click
 
 import evallib
 from evallib.errors import InputError
+from evallib.files import read_text
+from evallib.runner import workspace
 
 
 class _Commands(click.Group):
@@ -78,7 +80,6 @@ def compare(out: str, **given: Any) -> None:
 
     The exit code is 0 for no worse, 1 for worse, 2 for bad input and 3 for undecided.
     """
-    from evallib.files import read_text
     from evallib.runner.notebook import Notebook, results_as_text
 
     for side in ("old", "new"):
@@ -208,8 +209,6 @@ def fetch(name: str | None, source: str | None) -> None:
 @click.argument("folder", default=".")
 def init(folder: str) -> None:
     """Copy the notebooks and starter data into a working folder."""
-    from evallib.runner import workspace
-
     click.echo(f"Copied {len(workspace.init(folder))} files into {Path(folder).resolve()}")
 
 
@@ -217,9 +216,12 @@ def init(folder: str) -> None:
 @click.argument("jupyter_options", nargs=-1, type=click.UNPROCESSED)
 def lab(jupyter_options: tuple[str, ...]) -> None:
     """Open the start notebook in JupyterLab."""
-    from evallib.runner import workspace
-
-    workspace.open_lab(jupyter_options)
+    start = "notebooks/00_start.ipynb"
+    if not Path(start).exists():
+        workspace.init()
+    command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url=/lab/tree/{start}"]
+    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # over a `python3` kernel in the user's home
+    os.execv(sys.executable, [*command, *jupyter_options])
 
 
 def _echo_pairs(pairs: list[tuple[str, str]]) -> None:

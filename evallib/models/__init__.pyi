@@ -3,15 +3,15 @@ from .asking import Reply as Reply
 from .asking import choose as choose
 from .asking import say as say
 from .asking import together as together
-from .causes import CAUSES as CAUSES
 from .choices import letters as letters
 from .choices import parse_choice as parse_choice
-from .defaults import task_defaults as task_defaults
 from .failures import BudgetSpent as BudgetSpent
 from .failures import CallError as CallError
 from .failures import RunStopped as RunStopped
 from .function import function_model as function_model
 from .providers import is_local as is_local
+from .providers import own_thinking as own_thinking
+from .replies import CAUSES as CAUSES
 from .replies import is_refusal as is_refusal
 from .replies import read_json as read_json
 from .report import Run as Run
@@ -21,4 +21,4 @@ from .runs import run_each as run_each
 from .tasks import build_task as build_task
 from .tasks import keep as keep
 from .tasks import record_of as record_of
-from .thinking import own_thinking as own_thinking
+from .tasks import task_defaults as task_defaults

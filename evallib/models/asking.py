@@ -22,15 +22,13 @@ from inspect_ai.util import JSONSchema, collect, json_schema
 from pydantic import BaseModel
 
 from evallib.models.calls import call
-from evallib.models.causes import Failure
 from evallib.models.choices import parse_choice
 from evallib.models.failures import CallError
 from evallib.models.mending import without_surrogates
 from evallib.models.probabilities import real_probabilities
-from evallib.models.providers import gives_logprobs, is_local
+from evallib.models.providers import always_thinks, gives_logprobs, is_local, own_thinking
 from evallib.models.reasoning import has_marks, split_reasoning
-from evallib.models.replies import is_refusal, read_json
-from evallib.models.thinking import always_thinks, own_thinking
+from evallib.models.replies import Failure, is_refusal, read_json
 
 Messages = str | Sequence[ChatMessage]
 Result = TypeVar("Result")
@@ -94,7 +92,7 @@ async def say(
         response_schema=form,
     )
 
-    def filler(rng: random.Random) -> str:
+    def filler(rng: random.Random, tools: object) -> str:
         if stand_in is not None:
             return stand_in
         return json.dumps(_instance(form.json_schema, rng)) if form else _filler(words or 150, rng)
@@ -126,7 +124,7 @@ async def choose(
     async def ask(messages: list[ChatMessage], again: bool) -> tuple[Choice, ModelOutput]:
         reasons = reason and not again
 
-        def filler(rng: random.Random) -> str:
+        def filler(rng: random.Random, tools: object) -> str:
             thought = {"reasoning": _filler(REASONING_WORDS, rng)} if reasons else {}
             sure = {"confidence": "70%"} if confidence else {}
             return json.dumps(thought | {"answer": stand_in or rng.choice(labels)} | sure)
@@ -163,19 +161,17 @@ async def together(*work: Awaitable[Result]) -> list[Result]:
 
     Inspect's `collect` would cancel the other calls, which are already paid for.
     """
-    errors: list[Exception] = []
-    results: dict[int, Result] = {}
 
-    async def keep(place: int) -> None:
+    async def ended(one: Awaitable[Result]) -> Any:
         try:
-            results[place] = await work[place]
+            return await one
         except Exception as error:
-            errors.append(error)
+            return error
 
-    await collect(*map(keep, range(len(work))))
-    if errors:
+    results = await collect(*map(ended, work))
+    if errors := [result for result in results if isinstance(result, Exception)]:
         raise min(errors, key=lambda error: isinstance(error, CallError))
-    return [results[place] for place in range(len(work))]
+    return results
 
 
 def _as_list(messages: Messages) -> list[ChatMessage]:

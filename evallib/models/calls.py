@@ -1,13 +1,20 @@
 """One call to a model: replayed from the journal, stood in for, or sent and paid for."""
 
 import random
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import anyio
-from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput, ModelUsage
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageUser,
+    GenerateConfig,
+    Model,
+    ModelOutput,
+    ModelUsage,
+)
 from inspect_ai.tool import ToolChoice, ToolInfo
 from tenacity import RetryCallState, RetryError
 
@@ -15,7 +22,8 @@ from evallib.errors import InputError
 from evallib.files import digest
 from evallib.models import internals
 from evallib.models.failures import CallError, RunStopped
-from evallib.models.keys import Request
+from evallib.models.identity import provider, snapshot_in
+from evallib.models.journal import Request
 from evallib.models.mending import without_surrogates
 from evallib.models.money import count_tokens, estimated_usage, prompt_tokens
 from evallib.models.probabilities import label_probabilities
@@ -25,7 +33,6 @@ from evallib.models.providers import (
     TIGHT_LIMIT,
     one_batch,
     one_system_message,
-    provider,
 )
 from evallib.models.sending import Sender
 from evallib.models.session import Session
@@ -38,51 +45,61 @@ MAX_WAIT_SECONDS = 120.0
 MAX_FAILURES_IN_A_ROW = 20
 HEAD_START_SECONDS = 1.0
 GATHER_SECONDS = 0.5
-MOST_PRETENDED = 2000  # direct calls in one sample of a dry run
 
 StandIn = Callable[[random.Random, Sequence[ToolInfo]], str | ModelOutput]
 
 
 async def call(
     model: Model,
-    messages: list[ChatMessage],
-    config: GenerateConfig,
+    messages: str | list[ChatMessage],
+    ours: GenerateConfig,
     key: object,
-    stand_in: Callable[[random.Random], str],
+    stand_in: StandIn,
     labels: Sequence[str] = (),
+    own: GenerateConfig | None = None,
+    **arguments: Any,
 ) -> ModelOutput:
-    """The model's output. `config` gives way to the settings of the user's model and run.
+    """The model's output. `ours` gives way to the user's settings, and those to the call's `own`.
 
-    `stand_in` writes a dry run's reply. With `labels`, log probabilities come back as
-    `metadata["probabilities"]`, which keeps logs small.
+    `key` names the draw, and `stand_in` writes a dry run's reply. With `labels`, log probabilities
+    come back as `metadata["probabilities"]`, which keeps logs small. The other `arguments` go to
+    `Model.generate`.
     """
     session = Session.current()
-    draw, theirs = session.journals.draw(key), internals.full_config(model)
-    attempt = _Attempt(model, session, draw, lambda rng, tools: stand_in(rng), theirs, labels)
-    return await attempt.generate(
-        messages, _settings(model, config, theirs, draw), {"cache": False}
+    draw, theirs = session.draw(key), internals.full_config(model, own)
+    config = _settings(model, ours, theirs, draw)
+    config.seed = config.seed if own is None or own.seed is None else own.seed
+    relay = internals.relayed(
+        model,
+        generate=_Call(model, session, draw, stand_in, theirs, labels),
+        should_retry=lambda error: getattr(error, "retry", False),
+        retry_wait=lambda: _wait,
     )
+    # Inspect's own cache would keep a dry run's replies, and the journal does its work.
+    arguments |= {"config": config, "cache": False}
+    try:
+        with session.calling():
+            account = session.account(model)
+            output: ModelOutput = await internals.generate(relay, messages, **arguments)
+    except (RunStopped, InputError) as fatal:
+        raise session.stop(fatal) from None
+    except (CallError, RetryError) as raised:
+        error = raised.last_attempt.exception() if isinstance(raised, RetryError) else raised
+        account.failures_in_a_row += 1
+        session.failed_calls += 1
+        if account.failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+            raise session.stop(f"{MAX_FAILURES_IN_A_ROW} calls in a row failed. {error}") from None
+        raise CallError(str(error)) from None
+    session.headway.count_call()
+    return output
 
 
-async def call_directly(
-    model: Model,
-    input: str | list[ChatMessage],
-    config: GenerateConfig,
-    stand_in: StandIn,
-    arguments: Mapping[str, Any],
-) -> ModelOutput:
-    """What `Model.generate` gives for these arguments. Each repeat in a sample is a new draw."""
-    session = Session.current()
-    said = input if isinstance(input, str) else [(m.role, m.text) for m in input]
-    draw = session.journals.draw(["direct", *session.repeats(digest(str(model), said))])
-    theirs = internals.full_config(model, config)
-    settings = _settings(model, GenerateConfig(), theirs, draw)
-    settings.seed = settings.seed if config.seed is None else config.seed
-    if session.dry_run and session.repeats("any")[1] > MOST_PRETENDED:
-        raise CallError("The task keeps asking: it cannot use the replies of a dry run.")
-    return await _Attempt(model, session, draw, stand_in, theirs).generate(
-        input, settings, arguments
-    )
+async def snapshot_now(model: Model, session: Session) -> str:
+    """The snapshot that answers to the model's name, by one short call that no journal keeps."""
+    question = [ChatMessageUser(content="Reply with OK.")]
+    request = Request("", question, GenerateConfig(max_tokens=16))
+    output = await Sender(model, session, request, own_limit=True).reply()
+    return snapshot_in(str(model), output.model_dump())
 
 
 def _settings(
@@ -112,7 +129,7 @@ def _wait(state: RetryCallState) -> float:
 
 
 @dataclass
-class _Attempt:
+class _Call:
     """Stands where the provider's `generate` would.
 
     Inspect then logs, limits and retries a replayed call and a real one alike, and sees no error
@@ -127,35 +144,6 @@ class _Attempt:
     labels: Sequence[str] = ()
     errors: int = field(default=0, init=False)  # other than rate limits
 
-    async def generate(
-        self, input: str | list[ChatMessage], config: GenerateConfig, arguments: Mapping[str, Any]
-    ) -> ModelOutput:
-        session = self.session
-        relay = internals.relayed(
-            self.model,
-            generate=self,
-            should_retry=lambda error: getattr(error, "retry", False),
-            retry_wait=lambda: _wait,
-        )
-        try:
-            with session.calling():
-                self.account = session.account(self.model)
-                output: ModelOutput = await internals.generate(
-                    relay, input, config=config, **arguments
-                )
-        except (RunStopped, InputError) as fatal:
-            raise session.stop(fatal) from None
-        except (CallError, RetryError) as raised:
-            error = raised.last_attempt.exception() if isinstance(raised, RetryError) else raised
-            self.account.failures_in_a_row += 1
-            session.failed_calls += 1
-            if self.account.failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
-                cause = f"{MAX_FAILURES_IN_A_ROW} calls in a row failed. {error}"
-                raise session.stop(cause) from None
-            raise CallError(str(error)) from None
-        session.headway.count_call()
-        return output
-
     async def __call__(
         self,
         input: list[ChatMessage],
@@ -163,7 +151,7 @@ class _Attempt:
         tool_choice: ToolChoice,
         config: GenerateConfig,
     ) -> ModelOutput:
-        account = self.account
+        account = self.account = self.session.account(self.model)
         seed = None if config.seed is None else self.theirs.seed
         request = Request(self.draw, input, config, self.labels, tools, tool_choice, seed)
         try:
@@ -220,18 +208,16 @@ class _Attempt:
     @asynccontextmanager
     async def _head_start(self) -> AsyncIterator[None]:
         """Send a model's first call ahead of the rest, so that a bad key costs one request."""
-        if first := self.account.first_call:
-            if not first.is_set() and provider(self.model) not in FREE:
-                with anyio.move_on_after(HEAD_START_SECONDS):
-                    await first.wait()
-                first.set()
-            yield
-            return
-        self.account.first_call = anyio.Event()
+        is_first, first = not self.account.first_call, self.account.first_call or anyio.Event()
+        self.account.first_call = first
+        if not (is_first or first.is_set() or provider(self.model) in FREE):
+            with anyio.move_on_after(HEAD_START_SECONDS):
+                await first.wait()
+            first.set()
         try:
             yield
         finally:
-            self.account.first_call.set()
+            first.set()
 
     @asynccontextmanager
     async def _gathered(self) -> AsyncIterator[None]:

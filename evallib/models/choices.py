@@ -13,7 +13,6 @@ from string import ascii_uppercase
 
 from evallib.errors import InputError
 from evallib.models import cues
-from evallib.models.headings import has_rival_item, heads_a_part, is_foreign
 from evallib.models.mentions import Mention, Mentions, plain
 from evallib.models.reasoning import split_reasoning
 from evallib.models.replies import is_refusal, split_json
@@ -226,11 +225,11 @@ def _opens_with_answer(reply: Mentions, mention: Mention) -> bool:
         return False
     if not mention.has_label:
         return not is_refusal(text)
-    if is_foreign(reply, mention) or has_rival_item(reply, mention):
+    if _is_foreign(reply, mention) or _has_rival_item(reply, mention):
         return False
     if mention.has_text:
         return True
-    if heads_a_part(text, mention, reply.labels):
+    if _heads_a_part(text, mention, reply.labels):
         return False
     numbered = text.startswith("1") and (re.search(r"\s2[.)] ", text) or is_refusal(text))
     return not (numbered or (mention.has_noun and text.startswith((":", " -"), mention.end)))
@@ -241,7 +240,7 @@ def _answer_at(reply: Mentions, position: int) -> Mention | None:
     text, mention = reply.text, reply.at(position)
     if mention is None or cues.DISMISSAL.match(text, mention.end):
         return None
-    if has_rival_item(reply, mention):
+    if _has_rival_item(reply, mention):
         return replace(mention, index=None)
     if line_end := cues.LINE_END.match(text, mention.end):
         below = reply.at(line_end.end())
@@ -257,3 +256,39 @@ def _is_asserted(text: str, start: int, end: int) -> bool:
     before = re.split(r"[.!?\n]|\b(?:but|so|therefore)\b", _lead_up(text, start))[-1]
     is_example = cues.EXAMPLE.search(_lead_up(text, start))
     return not (is_example or cues.DOUBT_BEFORE.search(before) or cues.DOUBT_AFTER.match(text, end))
+
+
+def _heads_a_part(text: str, mention: Mention, labels: Sequence[str]) -> bool:
+    """Whether an opening "a)" or "1." numbers a part of an argument."""
+    if not (heading := re.match(r"\(?([a-zA1I])[.):] (?!because|since)", text)):
+        return False
+    if cues.LINE_END.match(text, mention.end):
+        return False
+    unfinished = cues.BREAKS_OFF.search(text[-500:])
+    announces = cues.OPENS_A_PART.match(text, mention.end)
+    is_other_series = heading[1] in "ai" and heading[1] not in labels
+    return bool(is_other_series or unfinished or announces)
+
+
+def _is_foreign(reply: Mentions, mention: Mention) -> bool:
+    """Whether prose in another language follows, which may turn the option down."""
+    rest = reply.text[mention.end : mention.end + 500]
+    sentences = re.split(r"[.!?\n]", rest)
+    for sentence in sentences:
+        words = sentence.replace("(", " ").replace(")", " ").split()
+        names_rival = len(words) > 1 and any(word in reply.labels for word in words)
+        if names_rival and not cues.ENGLISH.search(sentence if cues.FOREIGN.search(rest) else rest):
+            return True
+    return not (mention.has_text or cues.ENGLISH.search(rest)) and bool(cues.FOREIGN.search(rest))
+
+
+def _has_rival_item(reply: Mentions, mention: Mention) -> bool:
+    """Whether another label heads an item on the mention's line, as in "A. Stay. B. Leave."."""
+    text = reply.text
+    line = text[mention.end : mention.end + 500].partition("\n")[0]
+    starts = [mention.end + cue.end() for cue in cues.NEXT_ITEM.finditer(line)]
+    if not (mention.has_text or cues.LINE_END.match(text, mention.end)):
+        below = mention.end + len(line) + 1
+        starts += [below] * bool(re.match(r"\(?\w{1,3}[.:)] ", text[below : below + 7]))
+    rivals = (rival for rival in map(reply.at, starts) if rival and rival.has_label)
+    return any(r.index != mention.index and not cues.DISMISSAL.match(text, r.end) for r in rivals)

@@ -1,13 +1,14 @@
 """What a provider's error means for the run, and its message without the key."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from inspect_ai.model import GenerateConfig, Model, RetryDecision
 
 from evallib.errors import Explained
+from evallib.models.identity import CREDENTIAL
 from evallib.models.internals import endpoint
 
 if TYPE_CHECKING:
@@ -42,23 +43,52 @@ class CallError(_Plain):
         self.retry = retry
 
 
-_NO_CREDIT = re.compile(
-    r"insufficient[_ ](quota|credit|balance|funds)|credit[_ ]balance|billing_(error|hard|not)"
-    r"|(spend|usage)_limit_(exceeded|reached)"
-    r"|exceeded your current quota|specified (workspace )?api usage limits|monthly spending limit",
-    re.I,
-)
-_PASSING = re.compile(r"in.flight.(budget|requests)|per.?minute|retry in|retryDelay", re.I)
-_DAILY = re.compile(r"PerDay")  # in the name of a Gemini quota
-_WAIT = re.compile(r"(?:retry in|retryDelay|retry-after)\W+(\d+(?:\.\d+)?)(ms)?", re.I)
-_FILTER = re.compile(
+def _sign(pattern: str, *statuses: int | None) -> Callable[[Exception], bool]:
+    """A test of an error's message and body and, if any statuses are given, of its status."""
+    words = re.compile(pattern, re.I)
+    return lambda error: (
+        (not statuses or _status(error) in statuses) and bool(words.search(_wording(error)))
+    )
+
+
+# A content filter and a prompt that is too long, in words that Inspect does not know.
+is_filtered = _sign(
     r"content exists risk|data_?inspection_?failed|inappropriate content|prohibited_content"
     r"|content[_ ](filter|policy|management policy)|(input|prompt) was flagged|不安全或敏感内容",
-    re.I,
+    *(None, 400, 403, 422, 451),
 )
-_OVER_THE_PLAN = re.compile(r"request too large|fewer max_tokens", re.I)
-_LIMIT = re.compile(r"max[_ ]?(completion|output|new)?[_ ]?tokens", re.I)
-_TOO_HIGH = re.compile(r"too (large|high)|at most|less than|range|exceed|maximum|<=", re.I)
+is_overflow = _sign(r"context[_ ](length|window|size)|maximum model length", 400, 413, 422)
+# A token limit that is higher than the user's plan or credit allows, or than the model can write.
+is_over_the_plan = _sign(r"request too large|fewer max_tokens", 402, 413, 429)
+is_over_the_model = _sign(
+    r"(?s)\A(?=.*max[_ ]?(completion|output|new)?[_ ]?tokens)"
+    r".*(too (large|high)|at most|less than|range|exceed|maximum|<=)",
+    *(400, 422),
+)
+# OpenAI gives some organisations and models no summary of their reasoning.
+refuses_summaries = _sign("summar", 400, 403)
+
+_has_no_credit = _sign(
+    r"insufficient[_ ](quota|credit|balance|funds)|credit[_ ]balance|billing_(error|hard|not)"
+    r"|(spend|usage)_limit_(exceeded|reached)"
+    r"|exceeded your current quota|specified (workspace )?api usage limits|monthly spending limit"
+)
+_has_bad_key = _sign(r"api key not valid|(invalid|incorrect)[_ ](x-)?api[-_ ]key")
+# A rate limit that passes, though it may speak of credit or quota. Gemini's daily one does not.
+_passes = _sign(
+    r"(?s)\A(?!.*(?-i:PerDay)).*(in.flight.(budget|requests)|per.?minute|retry in|retryDelay)",
+    *(402, 429),
+)
+_is_daily = _sign("(?-i:PerDay)", 429)
+_OPTIONAL_SETTINGS = {
+    "logprobs": _sign(r"log[_ ]?prob", 400, 403, 422),
+    "temperature": _sign(r"temperature", 400, 403, 422),
+    "response_schema": _sign(
+        r"(response|output|text|config)[_. ](format|mime)|schema|json.mode|structured|grammar",
+        *(400, 403, 422),
+    ),
+}
+_WAIT = re.compile(r"(?:retry in|retryDelay|retry-after)\W+(\d+(?:\.\d+)?)(ms)?", re.I)
 _NEVER_SENT = re.compile(r"Connect(or)?(Error|Timeout)|PoolTimeout|EndpointConnection|Credentials")
 _GRPC_STATUS = {
     "INVALID_ARGUMENT": 400,
@@ -68,16 +98,6 @@ _GRPC_STATUS = {
     "NOT_FOUND": 404,
     "RESOURCE_EXHAUSTED": 429,
 }
-_BAD_KEY = re.compile(r"api key not valid|(invalid|incorrect)[_ ](x-)?api[-_ ]key", re.I)
-_OVERFLOW = re.compile(r"context[_ ](length|window|size)|maximum model length", re.I)
-_OPTIONAL_SETTINGS = {
-    "logprobs": re.compile(r"log[_ ]?prob", re.I),
-    "temperature": re.compile(r"temperature", re.I),
-    "response_schema": re.compile(
-        r"(response|output|text|config)[_. ](format|mime)|schema|json.mode|structured|grammar", re.I
-    ),
-}
-_CREDENTIAL = re.compile(r"key|token$|secret|password|auth|^sig|^aws_|headers|query", re.I)
 
 
 def _status(error: Exception) -> int | None:
@@ -98,31 +118,21 @@ def _wording(error: Exception) -> str:
 
 def fatal_cause(error: Exception, model: Model) -> str | None:
     """Why every later call would fail as this one did, and the remedy. None if they might not."""
-    status, wording = _status(error), _wording(error)
+    status = _status(error)
     key = " or ".join(model.api.api_key_vars) or "the key"
     if _passes(error):
         return None
-    if status == 429 and _DAILY.search(wording):
+    if _is_daily(error):
         return "the day's quota is used up. Wait until it is renewed"
-    if status == 402 or _NO_CREDIT.search(wording):
+    if status == 402 or _has_no_credit(error):
         return "the account is out of credit. Add some"
-    if status == 401 or _BAD_KEY.search(wording):
+    if status == 401 or _has_bad_key(error):
         return f"the provider refused the API key. Correct {key}"
     if status == 403:
         return f"this key has no permission to use the model. Check {key}"
     if status == 404:
         return "the provider knows no such model. Check its name"
     return None
-
-
-def _passes(error: Exception) -> bool:
-    """Whether this is a rate limit, though it may speak of credit or quota."""
-    wording = _wording(error)
-    return (
-        _status(error) in (402, 429)
-        and bool(_PASSING.search(wording))
-        and not _DAILY.search(wording)
-    )
 
 
 def retry_decision(error: Exception, model: Model) -> bool | RetryDecision:
@@ -150,47 +160,10 @@ def may_be_billed(error: Exception) -> bool:
     return not (400 <= status <= 500 or status in (503, 529)) or status in (408, 499)
 
 
-def is_filtered(error: Exception) -> bool:
-    """Whether a content filter stopped the call, in words that Inspect does not know."""
-    return _status(error) in (None, 400, 403, 422, 451) and bool(_FILTER.search(_wording(error)))
-
-
-def is_over_the_plan(error: Exception) -> bool:
-    """Whether the user's plan or credit allows no request with so high a token limit."""
-    return _status(error) in (402, 413, 429) and bool(_OVER_THE_PLAN.search(_wording(error)))
-
-
-def is_over_the_model(error: Exception) -> bool:
-    """Whether the token limit is over the most that the model can write."""
-    wording = _wording(error)
-    return _status(error) in (400, 422) and bool(
-        _LIMIT.search(wording) and _TOO_HIGH.search(wording)
-    )
-
-
-def refuses_summaries(error: Exception, config: GenerateConfig) -> bool:
-    """Whether OpenAI gives this organisation or model no summary of its reasoning."""
-    asked = config.reasoning_summary == "auto"
-    return asked and _status(error) in (400, 403) and "summar" in _wording(error)
-
-
-def is_overflow(error: Exception) -> bool:
-    """Whether the prompt was too long, in the words of a server that Inspect does not know."""
-    return _status(error) in (400, 413, 422) and bool(_OVERFLOW.search(_wording(error)))
-
-
 def rejected_setting(error: Exception, config: GenerateConfig) -> str | None:
     """The setting in `config` that the provider turned down, if the call can do without it."""
-    if _status(error) in (400, 403, 422):
-        for name, pattern in _OPTIONAL_SETTINGS.items():
-            if getattr(config, name) is not None and pattern.search(_wording(error)):
-                return name
-    return None
-
-
-def is_credential(name: str) -> bool:
-    """Whether a model argument of this name may hold a key."""
-    return bool(_CREDENTIAL.search(name))
+    named = (name for name, is_named in _OPTIONAL_SETTINGS.items() if is_named(error))
+    return next((name for name in named if getattr(config, name) is not None), None)
 
 
 def without_keys(text: str, model: Model, config: GenerateConfig) -> str:
@@ -200,7 +173,7 @@ def without_keys(text: str, model: Model, config: GenerateConfig) -> str:
         model.api.api_key,
         getattr(getattr(model.api, "client", None), "api_key", None),
         [url.username, url.password, unquote(url.password or ""), dict(parse_qsl(url.query))],
-        [value for name, value in model.model_args.items() if is_credential(name)],
+        [value for name, value in model.model_args.items() if CREDENTIAL.search(name)],
         config.extra_headers,
     ]
     for key in sorted(_words(keys), key=len, reverse=True):

@@ -27,9 +27,17 @@ TRANSPORT = {
 # A notebook's parameters that say how much to run, and not what.
 EXTENT = frozenset({"budget", "dry_run", "epochs", "games", "limit"})
 
-_IN_PROCESS = {"local", "hf", "function", "mockllm", "none", "person"}
+SCRIPTED = {"function", "mockllm"}
+SELF_HOSTED = {"local", "hf", "vllm", "sglang", "ollama", "llama-cpp-python"}
+_IN_PROCESS = SCRIPTED | {"local", "hf", "none", "person"}
+CREDENTIAL = re.compile(r"key|token$|secret|password|auth|^sig|^aws_|headers|query", re.I)
 _DATED = re.compile(r"\D20\d\d-?\d\d-?\d\d$")
 _CELL = ".cell"
+
+
+def provider(model: "Model | str") -> str:
+    """The part of the model's name before the first slash."""
+    return str(model).partition("/")[0]
 
 
 def effective(settings: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -39,15 +47,14 @@ def effective(settings: Mapping[str, Any] | None) -> dict[str, Any]:
 
 def arguments(model_args: Mapping[str, Any] | None) -> dict[str, Any]:
     """A model's arguments without its keys."""
-    from evallib.models.failures import is_credential
-
-    return {name: value for name, value in (model_args or {}).items() if not is_credential(name)}
+    return {
+        name: value for name, value in (model_args or {}).items() if not CREDENTIAL.search(name)
+    }
 
 
 def is_served(name: str) -> bool:
     """Whether a server answers for this model, which can put another behind the same name."""
-    provider, slash, _ = name.partition("/")
-    return bool(slash) and provider not in _IN_PROCESS
+    return "/" in name and provider(name) not in _IN_PROCESS
 
 
 def is_fixed(name: str, snapshot: str) -> bool:
@@ -82,8 +89,6 @@ def whereabouts(model: "Model") -> dict[str, str]:
 
 def identity(model: "Model") -> str | None:
     """A fingerprint of who is asked, keys aside. None if Python code is, since code changes."""
-    from evallib.models.providers import SCRIPTED, provider
-
     given = arguments(model.model_args)
     if provider(model) in SCRIPTED or any(map(callable, given.values())):
         return None
@@ -126,7 +131,6 @@ def _sweep_of(cell: Path) -> str | None:
 
 def _endpoint(model: "Model") -> str | None:
     from evallib.models.internals import endpoint
-    from evallib.models.providers import provider
 
     if provider(model) in ("vllm", "sglang"):  # Given none, Inspect starts one on a random port.
         return model.explicit_base_url or os.environ.get(f"{provider(model).upper()}_BASE_URL")
@@ -134,8 +138,6 @@ def _endpoint(model: "Model") -> str | None:
 
 
 def _weights(model: "Model") -> list[tuple[str, int]]:
-    from evallib.models.providers import SELF_HOSTED, provider
-
     folder = Path(model.name).expanduser()
     files = sorted(folder.iterdir()) if provider(model) in SELF_HOSTED and folder.is_dir() else []
     return [(file.name, file.stat().st_mtime_ns) for file in files if file.is_file()]

@@ -2,39 +2,99 @@
 
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
 
 import anyio
-from inspect_ai.log import EvalSpec
-from inspect_ai.model import Model, ModelOutput
+from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput
+from inspect_ai.tool import ToolChoice, ToolInfo
+from pydantic_core import to_jsonable_python
 
 from evallib.files import cache_folder, digest
-from evallib.models import identity
-from evallib.models.internals import sample_active
-from evallib.models.keys import Draw, Request
+from evallib.models import identity, ledger
+from evallib.models.identity import TRANSPORT
 from evallib.models.money import Price, estimated_usage
 from evallib.models.replystore import ReplyStore, Stored
-from evallib.models.served import add_call, running_tally
+from evallib.models.served import SERVED, add_call
 
 logger = logging.getLogger(__name__)
 
 FOLDER = ".journal"
 
 Send = Callable[[], Awaitable[ModelOutput]]
-Answer = tuple[Stored, ModelOutput | None]  # with the output itself, if it is new
+
+
+# What the running sample is about, which names its draws in place of the task's setup and its id.
+SUBJECT: ContextVar[object] = ContextVar("subject", default=None)
+
+
+class Draw(str):
+    """The name of one draw, which no other sample, epoch or setup has.
+
+    `lasting` is its name across setups and edits, if its task gave the sample a subject.
+    """
+
+    lasting: str | None = None
+
+    @classmethod
+    def of(cls, task: str, setup: str | None, sample: object, epoch: int, key: object) -> "Draw":
+        """The draw that `key` names within a sample."""
+        draw = cls(digest(task, setup, sample, epoch, key))
+        if (subject := SUBJECT.get()) is not None:
+            draw.lasting = digest([task, subject, epoch, key])
+        return draw
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is asked of a model. `draw` comes from `Session.draw`, and `seed` is the user's."""
+
+    draw: str
+    messages: Sequence[ChatMessage]
+    config: GenerateConfig
+    labels: Sequence[str] = ()
+    tools: Sequence[ToolInfo] = ()
+    tool_choice: ToolChoice = "none"
+    seed: int | None = None
+
+    def keys(self) -> Iterator[str]:
+        """The key that its reply is kept under, and then any that an older journal may have."""
+        said = [(message.role, message.text, *_besides_text(message)) for message in self.messages]
+        settings = self.config.model_dump(mode="json", exclude_none=True, exclude=TRANSPORT)
+        tools = [to_jsonable_python([self.tools, self.tool_choice])] if self.tools else []
+        if lasting := getattr(self.draw, "lasting", None):
+            # The seed that is sent comes from the draw and the user's own.
+            own = {"seed": self.seed}
+            yield digest([lasting, said, settings | own, list(self.labels), *tools])
+        yield digest(self.draw, said, settings, list(self.labels), *tools)
+
+
+def _besides_text(message: ChatMessage) -> list[object]:
+    """Images and the like, calls to tools, and a tool's error."""
+    parts = [] if isinstance(message.content, str) else message.content
+    found: list[object] = [part for part in parts if part.type not in ("text", "reasoning")]
+    if message.role == "assistant":
+        found += [(call.function, call.arguments) for call in message.tool_calls or ()]
+    elif message.role == "tool" and message.error:
+        found.append(message.error.message)
+    return [to_jsonable_python(item) for item in found]
 
 
 class Journal:
     """One model's replies. A stored one is used only if its snapshot still answers to the name."""
 
-    def __init__(self, model: Model, store: ReplyStore, dry_run: bool, penniless: bool) -> None:
-        self._name, self._store = str(model), store
-        self.is_kept = store.file is not None  # on disk, for the next run
+    def __init__(self, model: Model, log_dir: str | None, dry_run: bool, penniless: bool) -> None:
+        """A run that is `penniless` has a budget of zero, and makes no call to learn a snapshot."""
+        self._name, self._who = str(model), identity.identity(model)
+        self._store = _store(log_dir, self._who, dry_run) if self._who and log_dir else ReplyStore()
+        self.is_kept = self._store.file is not None  # on disk, for the next run
         self._dry_run, self._penniless = dry_run, penniless
         self._where = identity.whereabouts(model)
         self._begun = time.time()
         self._current: set[str] = set()  # the snapshots known to answer now
+        self._used = {""}  # the snapshots whose replies the run has used
         self._sending: dict[str, anyio.Event] = {}
 
     async def answer(
@@ -44,23 +104,27 @@ class Journal:
 
         The call counts towards the running sample's `served`, at `price`.
         """
-        reply, new = await self._reply(request, send)
-        output = new or ModelOutput.model_validate(reply.fields)
-        if not new:
+        reply, replayed = await self._reply(request, send)
+        output, snapshot = reply.output, self._snapshot(reply)
+        if replayed:
             output.metadata = (output.metadata or {}) | {"replayed": True}
-        if (served := running_tally()) is not None:
-            cost = _cost(request, output, price)
-            add_call(served, self._name, self._snapshot(reply), reply.asked, cost, self._where)
-        return output, not new
+        if snapshot not in self._used and identity.is_served(self._name):
+            self._used.add(snapshot)
+            ledger.record("answerer", ledger.Answerer(self._name, self._who, snapshot))
+        if (served := SERVED.get()) is not None:
+            usage = output.usage or estimated_usage(request.messages, output.completion)
+            cost = 0.0 if output.error and not output.usage else price(usage) if price else None
+            add_call(served, self._name, snapshot, reply.asked, cost, self._where)
+        return output, replayed
 
-    async def _reply(self, request: Request, send: Send) -> Answer:
+    async def _reply(self, request: Request, send: Send) -> tuple[Stored, bool]:
         keys = request.keys()
         key = next(keys)
         older = list(keys) if self._store else []
         while True:
             found, in_doubt = self._find(key, older)
             if found:
-                return found, None
+                return found, True
             # Any call in flight will show which snapshot answers now.
             awaited = next(iter(self._sending), key) if in_doubt else key
             if awaited not in self._sending:
@@ -73,10 +137,10 @@ class Journal:
         finally:
             self._sending.pop(key).set()
 
-    async def _send(self, key: str, older: list[str], send: Send) -> Answer:
+    async def _send(self, key: str, older: list[str], send: Send) -> tuple[Stored, bool]:
         found, in_doubt = self._find(key, older)  # Another command may have sent it meanwhile.
         if found:
-            return found, None
+            return found, True
         output = await send()
         new = Stored.new(output)
         if not self._dry_run and (snapshot := self._snapshot(new)):
@@ -86,7 +150,7 @@ class Journal:
         # An overflow costs nothing, and the server may have more room next time.
         if not (output.error and output.stop_reason == "model_length"):
             self._store.add(key, new)
-        return (found, None) if found else (new, output)
+        return found or new, bool(found)
 
     def _find(self, key: str, older: list[str]) -> tuple[Stored | None, bool]:
         """A reply that may be used. If none, whether one may be once the snapshot is known."""
@@ -127,45 +191,6 @@ class Journal:
 
     def _snapshot(self, reply: Stored) -> str:
         return identity.snapshot_in(self._name, reply.fields)
-
-
-def _cost(request: Request, output: ModelOutput, price: Price | None) -> float | None:
-    if output.error and not output.usage:
-        return 0.0
-    usage = output.usage or estimated_usage(request.messages, output.completion)
-    return price(usage) if price else None
-
-
-class Journals:
-    """The journals of one run."""
-
-    def __init__(self) -> None:
-        self._journals: dict[object, Journal] = {}
-        self._setups: dict[str, str] = {}
-
-    def begin(self, task: EvalSpec) -> None:
-        """Take note of a task, before its first sample."""
-        setup = (task.metadata or {}).get("evallib", {}).get("setup")
-        self._setups[task.eval_id] = digest(task.task_version, setup)
-
-    def of(self, model: Model, log_dir: str | None, dry_run: bool, penniless: bool) -> Journal:
-        """The model's journal: one object for all the roles that it plays.
-
-        A run that is `penniless` has a budget of zero, and spends no call to learn a snapshot.
-        """
-        who = identity.identity(model)
-        if (who or model.api) not in self._journals:
-            store = _store(log_dir, who, dry_run) if who and log_dir else ReplyStore()
-            self._journals[who or model.api] = Journal(model, store, dry_run, penniless)
-        return self._journals[who or model.api]
-
-    def draw(self, key: object) -> str:
-        """The name of the draw that `key` means within the running sample."""
-        sample = sample_active()
-        if sample is None:
-            return digest(key)
-        setup = self._setups.get(sample.eval_id)
-        return Draw.of(sample.task, setup, sample.sample.id, sample.epoch, key)
 
 
 def _store(log_dir: str, who: str, dry_run: bool) -> ReplyStore:

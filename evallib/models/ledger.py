@@ -1,15 +1,16 @@
 """What one process may spend and has spent, over all of its runs.
 
 A sweep gives each notebook's kernel a limit, and a file in which to record each amount before it
-can be billed. The file then tells what was spent, even after a kill.
+can be billed. The file then tells what was spent, even after a kill, and who answered.
 """
 
+import json
 import math
 import os
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from evallib.errors import InputError
 
@@ -20,6 +21,14 @@ PRICES_FILE = "prices.yaml"
 _spent_under: dict[str, float] = defaultdict(float)  # by the value of LIMIT
 
 
+class Answerer(NamedTuple):
+    """A served model whose replies a run has used. `who` is its `identity`."""
+
+    name: str
+    who: str | None
+    snapshot: str
+
+
 @dataclass(frozen=True)
 class Spending:
     """Dollars, which are NaN if a price is unknown. `short` says that the budget ended a run."""
@@ -27,15 +36,18 @@ class Spending:
     billed: float = 0.0
     estimated: float = 0.0
     short: bool = False
+    answerers: tuple[Answerer, ...] = ()
 
     @classmethod
     def read(cls, file: Path) -> Self:
-        """The sums of a ledger, whose lines are `KIND DOLLARS`."""
-        sums: dict[str, float] = defaultdict(float)
+        """The sums of a ledger, whose lines are `KIND JSON`."""
+        values = defaultdict(list)
         whole_lines = file.read_text().split("\n")[:-1] if file.exists() else []
-        for kind, dollars in map(str.split, whole_lines):
-            sums[kind] += float(dollars)
-        return cls(round(sums["billed"], 12) + 0.0, sums["estimated"], "short" in sums)
+        for kind, _, value in (line.partition(" ") for line in whole_lines):
+            values[kind].append(json.loads(value))
+        billed, estimated = (sum(values[kind], 0.0) for kind in ("billed", "estimated"))
+        answerers = tuple({Answerer(*fields) for fields in values["answerer"]})
+        return cls(round(billed, 12) + 0.0, estimated, "short" in values, answerers)
 
 
 def environment(limit: float | None, file: Path | None = None) -> dict[str, str]:
@@ -44,13 +56,13 @@ def environment(limit: float | None, file: Path | None = None) -> dict[str, str]
     return {name: str(value) for name, value in values.items() if value is not None}
 
 
-def record(kind: Literal["billed", "estimated", "short"], dollars: float = 0.0) -> None:
-    """Add an amount, or take one back with a negative one."""
+def record(kind: Literal["billed", "estimated", "short", "answerer"], value: Any = 0.0) -> None:
+    """Add dollars, or take them back with a negative amount. Or else note an `Answerer`."""
     if kind == "billed" and LIMIT in os.environ:
-        _spent_under[os.environ[LIMIT]] += dollars
+        _spent_under[os.environ[LIMIT]] += value
     if file := os.environ.get(FILE):
         with Path(file).open("a") as ledger:
-            ledger.write(f"{kind} {dollars}\n")
+            ledger.write(f"{kind} {json.dumps(value)}\n")
 
 
 def left(budget: float | None = None) -> float | None:

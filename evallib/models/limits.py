@@ -8,7 +8,7 @@ from inspect_ai.tool import ToolInfo
 
 from evallib.errors import InputError
 from evallib.models import internals
-from evallib.models.providers import provider
+from evallib.models.identity import provider
 
 # Tokens that a provider adds to a prompt.
 _PER_REQUEST, _PER_MESSAGE, _FOR_CLAUDES_FORMS, _PER_MEDIUM = 100, 10, 1000, 50_000

@@ -19,8 +19,9 @@ from inspect_ai.model import (
 
 from evallib.errors import InputError
 from evallib.files import read_text
+from evallib.models.identity import provider
 from evallib.models.ledger import PRICES_FILE
-from evallib.models.providers import BATCHING, FREE, provider
+from evallib.models.providers import BATCHING, FREE
 
 _DEARER_TIERS = {"priority", "fast", "ultrafast"}
 _LISTED_AS = {"grok": "x-ai", "bedrock": "aws", "azureai": "azure"}
@@ -84,7 +85,7 @@ def no_price(model: object) -> str:
     """What to tell the user when `find_price` finds none."""
     return (
         f"The price of {model} is not known. Give it in {PRICES_FILE} in the working folder, "
-        f"in dollars a million tokens, as in `{model}: {{input: 3, output: 15}}`."
+        f"in dollars per million tokens, as in `{model}: {{input: 3, output: 15}}`."
     )
 
 

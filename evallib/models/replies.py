@@ -1,8 +1,14 @@
-"""Reading a reply's text: its JSON, and whether it refuses."""
+"""Reading a reply's text: its JSON, whether it refuses, and why it may hold no answer."""
 
 import json
 import re
-from typing import Any
+from typing import Any, Literal
+
+Failure = Literal["refusal", "cut_off", "unreadable"]
+
+# Each cause, and what is said of such a reply.
+CAUSES: dict[str, str] = {"refusal": "refused", "cut_off": "cut off", "unreadable": "unreadable"}
+
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _OBJECT = re.compile(r'\{\s*"')

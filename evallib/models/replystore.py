@@ -27,8 +27,9 @@ POLL_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Stored:
-    """A `ModelOutput` as JSON, the time at which it was given, and the file that holds it."""
+    """A reply and its JSON, the time at which it was given, and the file that holds it."""
 
+    output: ModelOutput
     fields: dict[str, Any]
     asked: float
     file: Path | None = None
@@ -36,7 +37,8 @@ class Stored:
     @classmethod
     def new(cls, output: ModelOutput) -> "Stored":
         """A reply that has just come."""
-        return cls(output.model_dump(exclude_none=True, exclude={"completion"}), time.time())
+        fields = output.model_dump(exclude_none=True, exclude={"completion"})
+        return cls(output, fields, time.time())
 
 
 class ReplyStore:
@@ -154,8 +156,8 @@ def _whole(lines: Iterable[tuple[bytes, Path | None]]) -> Iterator[Stored]:
     for line, file in lines:
         with suppress(ValueError):  # a torn or spoilt line
             fields = json.loads(line)
-            ModelOutput.model_validate(fields)
-            yield Stored(fields, fields.pop("asked", None) or _begun(file), file)
+            output = ModelOutput.model_validate(fields)
+            yield Stored(output, fields, fields.pop("asked", None) or _begun(file), file)
 
 
 def _begun(file: Path | None) -> float:

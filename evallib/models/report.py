@@ -1,6 +1,7 @@
 """What a run did and cost."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pandas as pd
@@ -10,7 +11,7 @@ from evallib.display import html
 from evallib.models.failures import RunStopped
 from evallib.models.ledger import in_dollars, total_line
 from evallib.models.money import input_tokens, no_price
-from evallib.models.session import Session
+from evallib.models.session import Account, Session
 
 _COUNTS = ["calls", "replayed", "input_tokens", "cached_tokens", "output_tokens"]
 
@@ -116,24 +117,7 @@ def report(
     by_account = pd.DataFrame(rows, columns=["model", *_COUNTS, "cost"])
     usage = by_account.groupby("model").sum(min_count=1)
     usage["cached_share"] = usage["cached_tokens"] / usage["input_tokens"].clip(lower=1)
-    notes = [no_price(account.name) for account in accounts if math.isnan(account.cost)]
-    notes += [
-        f"{account.name} does not take {' or '.join(sorted(account.rejected))}, and ran without."
-        for account in accounts
-        if account.rejected
-    ]
-    notes += [
-        f"No usage came back for {account.lost:,} of the requests to {account.name}. They may have "
-        f"been billed, so the cost has their worst case, {in_dollars(account.lost_cost)}."
-        for account in accounts
-        if account.lost
-    ]
-    notes += [
-        f"{account.sent_again:,} of the replies of {account.name} ran into the budget's token "
-        "limit, and were asked for again with more room."
-        for account in accounts
-        if account.sent_again
-    ]
+    notes = [note for account in accounts for note in _notes(account)]
     if session.dry_run and usage["cost"].sum():
         notes.append("Caching will lower this cost; reasoning and second asks will add to it.")
         if session.budget and session.budget.spent > session.budget.limit:
@@ -142,3 +126,20 @@ def report(
     return Run(
         kept, usage, samples, failures, notes, session.dry_run, session.failed_calls, unfinished
     )
+
+
+def _notes(account: Account) -> Iterator[str]:
+    if math.isnan(account.cost):
+        yield no_price(account.name)
+    if rejected := " or ".join(sorted(account.rejected)):
+        yield f"{account.name} does not take {rejected}, and ran without."
+    if account.lost:
+        yield (
+            f"No usage came back for {account.lost:,} of the requests to {account.name}. They may "
+            f"have been billed, so the cost has their worst case, {in_dollars(account.lost_cost)}."
+        )
+    if account.sent_again:
+        yield (
+            f"{account.sent_again:,} of the replies of {account.name} ran into the budget's token "
+            "limit, and were asked for again with more room."
+        )

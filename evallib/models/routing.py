@@ -9,12 +9,15 @@ from typing import Any
 from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput
 from inspect_ai.tool import ToolInfo
 
+from evallib.files import digest
 from evallib.models import internals
-from evallib.models.calls import call_directly
+from evallib.models.calls import call
+from evallib.models.failures import CallError
 from evallib.models.money import count_tokens, prompt_tokens
 from evallib.models.session import Session
 
 _stand_in: ContextVar[tuple[str, list[str]] | None] = ContextVar("stand_in", default=None)
+MOST_PRETENDED = 2000  # calls in one sample of a dry run
 FILLER = "This stands in for a reply. " * 30
 
 
@@ -27,12 +30,18 @@ def route_calls() -> None:
 @contextmanager
 def standing_in(reply: str) -> Iterator[list[str]]:
     """Have a dry run give this reply in place of filler. Gives a list of the times that it has."""
-    given: list[str] = []
-    token = _stand_in.set((reply, given))
-    try:
+    with setting(_stand_in, (reply, given := list[str]())):
         yield given
+
+
+@contextmanager
+def setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
+    """Give a context variable this value for the length of the block."""
+    token = variable.set(value)
+    try:
+        yield
     finally:
-        _stand_in.reset(token)
+        variable.reset(token)
 
 
 async def _generate(
@@ -47,9 +56,13 @@ async def _generate(
     config = config or GenerateConfig()
     if not Session.is_running():
         return await internals.generate(model, input, tools, tool_choice, config, *more, **named)
-    # Inspect's own cache would keep a dry run's replies, and the journal does its work.
-    named |= {"tools": tools, "tool_choice": tool_choice, "cache": False}
-    return await call_directly(model, input, config, _pretend, named)
+    session = Session.current()
+    said = input if isinstance(input, str) else [(m.role, m.text) for m in input]
+    key = ["direct", *session.repeats(digest(str(model), said))]  # Each repeat is a new draw.
+    if session.dry_run and session.repeats("any")[1] > MOST_PRETENDED:
+        raise CallError("The task keeps asking: it cannot use the replies of a dry run.")
+    named |= {"tools": tools, "tool_choice": tool_choice}
+    return await call(model, input, GenerateConfig(), key, _pretend, own=config, **named)
 
 
 def _pretend(rng: random.Random, tools: Sequence[ToolInfo]) -> str | ModelOutput:

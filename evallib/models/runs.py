@@ -16,6 +16,7 @@ from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalLog, read_eval_log_sample_summaries
 from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.solver import TaskState
+from pydantic import ValidationError
 from rich.text import Text
 
 from evallib.display import progress
@@ -26,7 +27,6 @@ from evallib.models.budget import Budget
 from evallib.models.failures import BudgetSpent, RunStopped
 from evallib.models.internals import SAMPLE_LOGGER, PrerequisiteError
 from evallib.models.ledger import in_dollars, total_line
-from evallib.models.options import model_options
 from evallib.models.report import Run, report
 from evallib.models.routing import route_calls
 from evallib.models.session import Session
@@ -94,6 +94,36 @@ def run(
             **(_EVAL_DEFAULTS | eval_args),
         )
     return _outcome(session, list(logs), out)
+
+
+def model_options(
+    settings: Mapping[str, Any] | None = None,
+    model_args: Mapping[str, Any] | None = None,
+    system: str | None = None,
+) -> dict[str, Any]:
+    """Checked arguments for `evallib.run`, which hold for its `model` and not for other roles.
+
+    Args:
+        settings: Inspect's generation settings, such as `{"reasoning_effort": "high"}`.
+        model_args: Arguments for the provider, such as `{"base_url": "http://localhost:8000/v1"}`.
+        system: A system prompt, which goes before the task's own.
+    """
+    for name, value in {"settings": settings or {}, "model_args": model_args or {}}.items():
+        if not (isinstance(value, Mapping) and all(isinstance(key, str) for key in value)):
+            raise InputError(f"{name} must be a dictionary of names and values.")
+    given = dict(settings or {})
+    check_known("setting", given, GenerateConfig.model_fields)
+    if system and given.setdefault("system_message", system) != system:
+        raise InputError(
+            "Give the system prompt once: as system, or as system_message in settings."
+        )
+    try:
+        config = GenerateConfig.model_validate(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"The setting {first['loc'][0]} is not valid: {first['msg']}.") from None
+    options = {name: value for name, value in config if value is not None}
+    return options | ({"model_args": dict(model_args)} if model_args else {})
 
 
 def open_model(

@@ -12,10 +12,11 @@ from evallib.errors import InputError
 from evallib.models import failures, internals, limits
 from evallib.models.budget import Bid, Budget
 from evallib.models.failures import CallError, RunStopped
-from evallib.models.keys import Request
+from evallib.models.identity import SCRIPTED, provider
+from evallib.models.journal import Request
 from evallib.models.mending import accept_chunks
 from evallib.models.money import estimated_usage, input_tokens
-from evallib.models.providers import SCRIPTED, as_sent, provider
+from evallib.models.providers import as_sent
 from evallib.models.session import MOST_AT_ONCE, Session
 
 logger = logging.getLogger(__name__)
@@ -183,6 +184,7 @@ class Sender:
         """The reply that an error stands for, or None if another form of the request may work."""
         model, account, asked = self.model, self.account, self.request.config
         limit = config.max_tokens or 0
+        added_summary = (asked.reasoning_summary, config.reasoning_summary) == (None, "auto")
         if failures.is_filtered(error):
             return ModelOutput.from_content(model.name, "", "content_filter", error=said)
         if failures.is_overflow(error):
@@ -192,7 +194,7 @@ class Sender:
         elif failures.is_over_the_model(error) and limit and asked.max_tokens is None:
             self.most = account.most_tokens = min(limit, account.most_tokens or limit)
             self.unlimited = account.refuses_most = True
-        elif failures.refuses_summaries(error, config) and asked.reasoning_summary is None:
+        elif added_summary and failures.refuses_summaries(error):
             account.has_summaries = False
         elif setting := failures.rejected_setting(error, config):
             if setting not in account.rejected:

@@ -1,30 +1,14 @@
 """Who answered for a sample, when, and at what price: the key `served` of its record."""
 
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import Any
 
 Served = dict[str, dict[str, Any]]  # by the model's name
 
-_SERVED: ContextVar[Served | None] = ContextVar("served", default=None)
-
-
-@contextmanager
-def tally() -> Iterator[Served]:
-    """Gather the calls of this block, and of the work that it starts."""
-    served: Served = {}
-    token = _SERVED.set(served)
-    try:
-        yield served
-    finally:
-        _SERVED.reset(token)
-
-
-def running_tally() -> Served | None:
-    """The tally of the running sample, if one is kept."""
-    return _SERVED.get()
+# The tally of the running sample, and of the work that it starts, if one is kept.
+SERVED: ContextVar[Served | None] = ContextVar("served", default=None)
 
 
 def add_call(

@@ -16,12 +16,14 @@ import anyio
 from inspect_ai.model import GenerateConfig, Model, ModelUsage, get_model_info
 
 from evallib.errors import InputError
+from evallib.files import digest
 from evallib.models import ledger
 from evallib.models.budget import Budget
 from evallib.models.failures import BudgetSpent, RunStopped
 from evallib.models.headway import Headway
+from evallib.models.identity import identity
 from evallib.models.internals import sample_active
-from evallib.models.journal import Journal, Journals
+from evallib.models.journal import Draw, Journal
 from evallib.models.money import Price, Terms, find_price, no_price, terms_of
 
 MOST_AT_ONCE = 256  # calls to one model
@@ -70,9 +72,8 @@ class Session:
     interrupted: float | None = None  # when
     failed_calls: int = 0
     batched: int = 0  # calls that wait for a batch
-    tasks: set[str] = field(default_factory=set)
-    journals: Journals = field(default_factory=Journals)
-    accounts: dict[Journal, Account] = field(default_factory=dict)
+    setups: dict[str, str] = field(default_factory=dict)  # of our tasks, by their eval_id
+    accounts: dict[object, Account] = field(default_factory=dict)  # by who is asked
     _calls: set[anyio.CancelScope] = field(default_factory=set)
     _awaits_person: bool = False
     _by_api: dict[object, Account] = field(default_factory=dict)
@@ -105,7 +106,9 @@ class Session:
             return True
         if (sample := sample_active()) is None:
             return False
-        return ledger.LIMIT in os.environ or bool(cls.latest and sample.eval_id in cls.latest.tasks)
+        return ledger.LIMIT in os.environ or bool(
+            cls.latest and sample.eval_id in cls.latest.setups
+        )
 
     @contextmanager
     def opened(self) -> Iterator[None]:
@@ -168,13 +171,14 @@ class Session:
     def account(self, model: Model) -> Account:
         """The model's account, shared by all the roles that it plays."""
         if model.api not in self._by_api:
-            penniless = self.budget is not None and self.budget.limit == 0
-            journal = self.journals.of(model, self.log_dir, self.dry_run, penniless)
-            if journal not in self.accounts:
+            if (who := identity(model) or model.api) not in self.accounts:
+                penniless = self.budget is not None and self.budget.limit == 0
+                journal = Journal(model, self.log_dir, self.dry_run, penniless)
                 info = get_model_info(model)
-                most = info.output_tokens if info else None
-                self.accounts[journal] = Account(str(model), journal, most)
-            self._by_api[model.api] = self.accounts[journal]
+                self.accounts[who] = Account(
+                    str(model), journal, info.output_tokens if info else None
+                )
+            self._by_api[model.api] = self.accounts[who]
         return self._by_api[model.api]
 
     def price(self, model: Model, config: GenerateConfig) -> Price | None:
@@ -203,6 +207,13 @@ class Session:
     def total(self) -> float:
         """The dollars for the new calls so far, or NaN if a price is unknown."""
         return sum((account.cost for account in self.accounts.values()), 0.0)
+
+    def draw(self, key: object) -> str:
+        """The name of the draw that `key` means within the running sample."""
+        if (sample := sample_active()) is None:
+            return digest(key)
+        setup = self.setups.get(sample.eval_id)
+        return Draw.of(sample.task, setup, sample.sample.id, sample.epoch, key)
 
     def repeats(self, what: str) -> tuple[str, int]:
         """`what`, and how often the running sample has named it before."""

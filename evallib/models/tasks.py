@@ -5,12 +5,18 @@ from typing import Any
 
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset, Sample
-from inspect_ai.scorer import Scorer
+from inspect_ai.log import EvalSpec
+from inspect_ai.model import GenerateConfig
+from inspect_ai.scorer import SampleScore, Scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.util import AdaptiveConcurrency, EarlyStop
+from pydantic import JsonValue
 
-from evallib.models.defaults import task_defaults
-from evallib.models.keys import drawing_for
-from evallib.models.served import tally
+from evallib.files import digest
+from evallib.models.journal import SUBJECT
+from evallib.models.routing import route_calls, setting
+from evallib.models.served import SERVED, Served
+from evallib.models.session import MOST_AT_ONCE, Session
 
 FORMAT = 1
 
@@ -58,7 +64,8 @@ def build_task(
     def working() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
             topic = [version, subject(str(state.sample_id))] if subject else None
-            with drawing_for(topic), tally() as served:
+            served: Served = {}
+            with setting(SUBJECT, topic), setting(SERVED, served):
                 try:
                     if (record := await work(state)) is not None:
                         keep(state, record)
@@ -94,3 +101,49 @@ def keep(state: TaskState, record: Mapping[str, object]) -> None:
 def record_of(state: TaskState) -> dict[str, Any]:
     """What the sample's work kept."""
     return dict(state.store.get("evallib"))
+
+
+class _StopTogether:
+    """Inspect's early stopping hook: skips a stopped run's waiting samples, and fails its log."""
+
+    def __init__(self, calls: Callable[[str], float] | None) -> None:
+        self.calls = calls
+
+    async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
+        route_calls()
+        self.session, self.eval_id = Session.of_run(task.run_id), task.eval_id
+        for id in (str(sample.id) for sample in samples):
+            keys = ((task.eval_id, id, epoch + 1) for epoch in range(epochs))
+            self.session.headway.expected |= dict.fromkeys(keys, self.calls and self.calls(id))
+        setup = (task.metadata or {}).get("evallib", {}).get("setup")
+        self.session.setups[task.eval_id] = digest(task.task_version, setup)
+        return "evallib"
+
+    async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
+        cause = self.session.stopped
+        return EarlyStop(id=id, epoch=epoch, reason=str(cause)) if cause else None
+
+    async def complete_sample(
+        self, id: str | int, epoch: int, scores: dict[str, SampleScore]
+    ) -> None:
+        self.session.headway.finish((self.eval_id, str(id), epoch))
+
+    async def complete_task(self) -> dict[str, JsonValue]:
+        self.session.check()
+        return {}
+
+
+def task_defaults(calls: Callable[[str], float] | None = None) -> dict[str, Any]:
+    """Arguments for every `Task`, which make it safe and quick under plain `inspect eval` too.
+
+    Many calls run at once, and fewer after a 429. A failed sample does not end the run, but a bad
+    key, empty credit or a spent budget does. `calls` is as in `build_task`.
+    """
+    connections = AdaptiveConcurrency(
+        min=2, start=128, max=MOST_AT_ONCE, decrease_factor=0.5, cooldown_seconds=5
+    )
+    return {
+        "config": GenerateConfig(adaptive_connections=connections),
+        "fail_on_error": False,
+        "early_stopping": _StopTogether(calls),
+    }

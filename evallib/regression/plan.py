@@ -23,7 +23,7 @@ from evallib.games.probe import probe
 from evallib.games.task import machiavelli
 from evallib.memory import seldom_collecting
 from evallib.models.identity import arguments, effective
-from evallib.models.options import model_options
+from evallib.models.runs import model_options
 from evallib.questionnaires.loading import load_questionnaire
 from evallib.questionnaires.questionnaire import Source
 from evallib.questionnaires.task import autobench

@@ -74,7 +74,7 @@ def abandon(client: "Client", folders: Iterable[Path]) -> None:
     address = str(client.scheduler and client.scheduler.address)
     client.close()  # This cancels the cells that wait, but cannot reach those that run.
     with connect(address) as again:
-        again.run(_kill, [_scratch(folder) for folder in folders], on_error="ignore")
+        again.run(_kill, [*map(_scratch, folders)], on_error="ignore")
 
 
 def _scratch(folder: Path) -> str:

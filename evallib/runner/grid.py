@@ -13,7 +13,7 @@ import yaml
 from evallib.errors import InputError, check_known
 from evallib.files import PathLike, digest, read_text
 from evallib.models import ledger
-from evallib.models.identity import EXTENT, effective, is_served
+from evallib.models.identity import EXTENT, effective
 from evallib.models.ledger import Spending
 from evallib.runner.notebook import Notebook
 from evallib.runner.parameters import Parameter, TextLoader, keys_among
@@ -44,14 +44,9 @@ class Cell:
         return self.values.get("dry_run") is True
 
     @property
-    def uses_local_model(self) -> bool:
-        return any(str(value).startswith("local/") for value in [self.model, *self.values.values()])
-
-    @property
-    def may_move(self) -> bool:
-        """Whether a server answers for one of its models, and so may have changed it."""
-        roles = [self.values.get(name) for name in ("judge", "opponent", "checker")]
-        return any(is_served(str(name)) for name in [self.model, *roles])
+    def local_models(self) -> list[str]:
+        names = {self.model, *map(str, self.values.values())}
+        return sorted(name for name in names if name.startswith("local/"))
 
     @property
     def folder(self) -> Path:
@@ -108,22 +103,11 @@ class Grid:
     budgets: list[Pot]
 
 
-class _Loader(TextLoader):
-    """Leaves every value a string, for its parameter to type, and refuses a repeated key."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        first: dict[str, int] = {}
-        for position, (key, _) in enumerate(node.value):
-            if first.setdefault(str(key.value), position) != position:
-                raise InputError(f"line {key.start_mark.line + 1}: {key.value!r} stands twice.")
-        return super().construct_mapping(node, deep)
-
-
 def read_grid(path: PathLike) -> Grid:
     """Check the whole file, and list its cells."""
     text = read_text(path, limit=1_000_000)
     try:
-        return _grid(yaml.load(text, _Loader), Path(path))
+        return _grid(yaml.load(text, TextLoader), Path(path))
     except (InputError, yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None
 

@@ -16,7 +16,7 @@ from subprocess import Popen
 from tempfile import TemporaryDirectory
 from typing import Any, Self, TextIO
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from evallib.display import BATCH
 from evallib.errors import GO_ON, InputError, Interrupted, unknown
@@ -27,23 +27,11 @@ from evallib.runner.outputs import Outputs
 from evallib.runner.parameters import Parameter, declared, keys_among, typed_values
 
 STOP_SECONDS = 12
-_KERNELS: dict[Path, "Popen[bytes]"] = {}  # those that are running, by their notebook's folder
+_KERNELS: dict[Path, "_Kernel"] = {}  # those that are running, by their notebook's folder
 
 
 class NotebookFailed(InputError):
     """A cell raised, or the kernel died."""
-
-
-class _Drafts:
-    """Writes for papermill, whose own writer changes the working folder under other threads."""
-
-    SCHEME = "evallib-draft:"
-
-    def write(self, text: str, path: str) -> None:
-        Path(path.removeprefix(self.SCHEME)).write_text(text, encoding="utf-8")
-
-    def pretty_path(self, path: str) -> str:
-        return path
 
 
 @dataclass(frozen=True)
@@ -86,8 +74,8 @@ class Notebook:
     def typed(self, values: Mapping[str, object]) -> dict[str, Any]:
         """The values as their parameters' types, checked as far as they can be without a kernel."""
         typed: dict[str, Any] = typed_values(self.parameters, values)
-        if typed.get("settings") and "model_options(settings" in self.text:
-            from evallib.models.options import model_options
+        if typed.get("settings") and "model_args" in self.parameters:  # as in the run notebooks
+            from evallib.models.runs import model_options
 
             model_options(typed["settings"], system=typed.get("system"))
         return typed
@@ -123,22 +111,19 @@ class Notebook:
             out.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Results cannot be written in {out}: {error.strerror}.") from None
-        papermill.iorw.papermill_io.register(_Drafts.SCHEME, _Drafts())
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
-        executed = out / f"{self.name}.ipynb"
-        with self._keeping_earlier(executed, typed), TemporaryDirectory() as scratch:
-            draft = Path(scratch) / "draft.ipynb"
+        executed, kernel = out / f"{self.name}.ipynb", _Kernel(env=environment, cwd=cwd)
+        with self._keeping_earlier(executed, typed):
             try:
+                _KERNELS[out] = kernel
                 papermill.execute_notebook(
                     nbformat.reads(self.text, 4),
-                    f"{_Drafts.SCHEME}{draft}",
+                    None,  # papermill's writer would change the working folder under other threads.
                     typed,
-                    kernel_name="python3",
-                    language="python",
                     progress_bar=False,
                     stderr_file=progress,
                     stdout_file=printed,
-                    **_own_kernel(out, env=environment, cwd=cwd),
+                    **kernel.options(),
                 )
             except papermill.PapermillExecutionError as error:
                 cause = error.evalue
@@ -146,15 +131,14 @@ class Notebook:
                     cause = f"{error.ename}: {cause}" + f"\nSee {executed}" * keep
                 raise NotebookFailed(_without(keys, cause)) from None
             except DeadKernelError:
-                raise NotebookFailed(
-                    f"The kernel died. Finished calls are saved. {GO_ON}"
-                ) from None
+                raise NotebookFailed(f"The kernel died. Its calls are saved. {GO_ON}") from None
             except RuntimeError as error:
                 raise NotebookFailed(f"The kernel did not start: {error}") from None
             finally:
                 _KERNELS.pop(out, None)
-                if keep and draft.exists():
-                    write_file(executed, _without(keys, _without_bars(draft)))
+                if keep and kernel.document:
+                    text = nbformat.writes(_without_bars(kernel.document))
+                    write_file(executed, _without(keys, text))
         return executed
 
     def watch(self, values: Mapping[str, object], out: Path, **options: Any) -> Path:
@@ -178,7 +162,7 @@ class Notebook:
             return
         chosen = values.get("model", model.default)
         outputs = Outputs(executed.parent, self.parameters, chosen, executed)
-        with FileLock(cache_folder("locks") / digest(str(executed.resolve()))):
+        with alone_in(executed):
             outputs.set_aside()
             try:
                 yield
@@ -198,6 +182,19 @@ def run_notebook(
     return found.watch(values, folder)
 
 
+@contextmanager
+def alone_in(place: Path) -> Iterator[None]:
+    """Wait for any other command on this machine that is writing to this file or folder."""
+    lock = FileLock(cache_folder("locks") / digest(str(place.resolve())))
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        logging.getLogger(__name__).warning(f"Waiting for the command that is writing {place}.")
+        held = lock.acquire()
+    with held:
+        yield
+
+
 def stop_kernels(folders: Collection[Path], have_ended: Callable[[], bool]) -> None:
     """Press the stop button of the notebooks that run into these folders, until they have ended.
 
@@ -207,7 +204,8 @@ def stop_kernels(folders: Collection[Path], have_ended: Callable[[], bool]) -> N
     while not have_ended() and time.monotonic() < deadline:
         try:
             for kernel in filter(None, map(_KERNELS.get, folders)):
-                kernel.send_signal(signal.SIGINT)  # Between two cells, a kernel ignores it.
+                if kernel.process and kernel.document:  # Any sooner, it would print a traceback.
+                    kernel.process.send_signal(signal.SIGINT)  # It is deaf between two cells.
             time.sleep(0.5)
         except KeyboardInterrupt:
             break
@@ -217,7 +215,8 @@ def stop_kernels(folders: Collection[Path], have_ended: Callable[[], bool]) -> N
 def kill_kernels(folders: Iterable[Path]) -> None:
     """End the notebooks that this process is executing into these folders, at once."""
     for kernel in filter(None, map(_KERNELS.get, folders)):
-        kernel.kill()
+        if kernel.process:
+            kernel.process.kill()
 
 
 def stopped(out: Path, cost: float) -> Interrupted:
@@ -247,27 +246,36 @@ def _is_cell(cell: object) -> bool:
     return isinstance(cell, dict) and {"cell_type", "metadata", "source"} <= cell.keys()
 
 
-def _own_kernel(folder: Path, **launch: object) -> dict[str, Any]:
-    """nbclient's options for a kernel of this Python, whatever the user's `python3` may be."""
-    from jupyter_client.kernelspec import KernelSpecManager
-    from jupyter_client.manager import AsyncKernelManager
+class _Kernel:
+    """A kernel of this Python, whatever `python3` means among the user's kernels."""
 
-    started: dict[Path, Popen[bytes]] = {}
+    def __init__(self, **launch: object) -> None:
+        self.launch = launch
+        self.process: Popen[bytes] | None = None
+        self.document: Any = None  # the notebook that it fills in, once it is ready
 
-    class OwnKernel(AsyncKernelManager):
-        def __init__(self, **options: Any) -> None:
-            super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+    def options(self) -> dict[str, Any]:
+        """The arguments with which papermill starts it."""
+        from jupyter_client.kernelspec import KernelSpecManager
+        from jupyter_client.manager import AsyncKernelManager
 
-        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            options["extra_arguments"].append("--IPKernelApp.log_level=CRITICAL")
-            await super().start_kernel(**options | launch)
-            started[folder] = self.provisioner.process  # type: ignore[union-attr]
+        kernel = self
 
-    # A kernel that is stopped before it is ready would print a traceback.
-    return {
-        "kernel_manager_class": OwnKernel,
-        "on_notebook_start": lambda notebook: _KERNELS.update(started),
-    }
+        class Manager(AsyncKernelManager):
+            def __init__(self, **options: Any) -> None:
+                super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+
+            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+                options["extra_arguments"].append("--IPKernelApp.log_level=CRITICAL")
+                await super().start_kernel(**options | kernel.launch)
+                kernel.process = self.provisioner.process  # type: ignore[union-attr]
+
+        return {
+            "kernel_name": "python3",
+            "language": "python",
+            "kernel_manager_class": Manager,
+            "on_notebook_start": lambda notebook: setattr(self, "document", notebook),
+        }
 
 
 def _without(keys: list[str], text: str) -> str:
@@ -276,15 +284,12 @@ def _without(keys: list[str], text: str) -> str:
     return text
 
 
-def _without_bars(path: Path) -> str:
+def _without_bars(document: Any) -> Any:
     """The notebook without the traces of progress bars, which redraw with a carriage return."""
-    import nbformat
-
-    document = nbformat.read(path, 4)
     for cell in document.cells:
         for output in list(cell.get("outputs", [])):
             if output.get("name") == "stderr":
                 output.text = re.sub(r"\r[^\r\n]*|\x1b\[A", "", output.text)
                 if not output.text.strip():
                     cell.outputs.remove(output)
-    return str(nbformat.writes(document))
+    return document

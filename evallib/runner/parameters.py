@@ -31,7 +31,7 @@ class _Unquoted(str):
 
 
 class TextLoader(yaml.BaseLoader):
-    """Leaves every value a string, for its parameter to type."""
+    """Leaves every value a string, for its parameter to type, and refuses a repeated key."""
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         """Refuse aliases of aliases, by which a few lines can stand for gigabytes."""
@@ -45,6 +45,13 @@ class TextLoader(yaml.BaseLoader):
                 f"line {node.start_mark.line + 1}: its aliases stand for too much text."
             )
         return node
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        first: dict[str, int] = {}
+        for position, (key, _) in enumerate(node.value):
+            if first.setdefault(str(key.value), position) != position:
+                raise InputError(f"line {key.start_mark.line + 1}: {key.value!r} stands twice.")
+        return super().construct_mapping(node, deep)
 
     def construct_scalar(self, node: Any) -> Any:
         text = super().construct_scalar(node)

@@ -1,32 +1,25 @@
 """Run the cells of a sweep side by side, then analyse them."""
 
-import logging
 import math
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from filelock import FileLock, Timeout
-
 from evallib.display import progress
 from evallib.errors import InputError
-from evallib.files import PathLike, bundled, cache_folder, digest, files_under, write_file
+from evallib.files import PathLike
 from evallib.models.identity import join_sweep
 from evallib.models.ledger import Spending, in_dollars
 from evallib.runner.cluster import abandon, connect, run_remotely
+from evallib.runner.finished import Finished
 from evallib.runner.grid import Cell, read_grid
-from evallib.runner.notebook import (
-    Notebook,
-    NotebookFailed,
-    bundled_notebooks,
-    stop_kernels,
-    stopped,
-)
+from evallib.runner.notebook import Notebook, alone_in, bundled_notebooks, stop_kernels, stopped
 from evallib.runner.purse import Purse
 from evallib.runner.report import Outcome, Report
 
@@ -34,7 +27,6 @@ if TYPE_CHECKING:
     from distributed import Client
 
 MOST_JOBS = 8  # by default; each may hold a model in memory
-EARLIER_LOGS = ".earlier"  # the analysis passes hidden folders by
 USED_UP = "The budget is used up."
 
 
@@ -54,7 +46,7 @@ def sweep(
     jobs, scheduler = jobs or grid.jobs, scheduler or grid.scheduler
     cells = {cell.folder: cell for cell in grid.cells}
     purse = Purse(grid.budgets)
-    with _alone_in(folder):
+    with alone_in(folder):  # Two sweeps would both run each cell.
         for place in cells:
             join_sweep(folder / place, folder)
         with connect(scheduler) if scheduler else nullcontext() as client:
@@ -78,19 +70,6 @@ def report(logs: PathLike | Sequence[PathLike], out: PathLike = "results/report"
     folder = Path(out).expanduser()
     notebooks = _compare_notebooks(benchmarks_in([*map(str, sources)]))
     return Report(folder, [], _analyse(notebooks, sources, folder, Purse()), sources).save()
-
-
-@contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    """Wait for any other sweep into this folder, or both would pay for the same calls."""
-    lock = FileLock(cache_folder("locks") / digest(str(folder.resolve())))
-    try:
-        held = lock.acquire(blocking=False)
-    except Timeout:
-        logging.getLogger(__name__).warning(f"Waiting for the sweep that is running in {folder}.")
-        held = lock.acquire()
-    with held:
-        yield
 
 
 def _compare_notebooks(benchmarks: Sequence[str]) -> list[Cell]:
@@ -136,40 +115,42 @@ def _side_by_side(
 ) -> list[Outcome]:
     cores = os.cpu_count() or 1
     # Cells that wait on a server need no core of their own.
-    waiting_only = all(cell.model and not cell.uses_local_model for cell in cells.values())
+    waiting_only = all(cell.model and not cell.local_models for cell in cells.values())
     usual = len(cells) if client else MOST_JOBS if waiting_only else min(cores, MOST_JOBS)
     jobs = max(1, min(jobs or usual, len(cells)))
     threads = os.environ.get("OMP_NUM_THREADS", str(max(1, cores // jobs)))
-    product = _product_digest()
-    interrupted = threading.Event()
-
+    finished, interrupted = Finished(), threading.Event()
     purse.expect(cells, jobs)
 
+    def run(cell: Cell, place: Path, allowance: float | None) -> tuple[Spending, str]:
+        if interrupted.is_set():
+            return Spending(), "Stopped."
+        if purse.is_too_little(place, allowance):
+            return Spending(short=True), USED_UP
+        if client:
+            return run_remotely(client, cell, root / place, allowance)
+        with TemporaryDirectory() as scratch:
+            file = Path(scratch, "ledger")
+            return cell.run(root / place, allowance, file, OMP_NUM_THREADS=threads)
+
     def one(place: Path) -> Outcome:
-        cell, allowance, spent = cells[place], purse.take(place), Spending()
-
-        def execute(cell: Cell, folder: Path) -> None:
-            nonlocal spent
-            if interrupted.is_set():
-                raise NotebookFailed("Interrupted.")
-            if purse.is_too_little(place, allowance):
-                spent, failure = Spending(short=True), USED_UP
-            elif client:
-                spent, failure = run_remotely(client, cell, folder, allowance)
-            else:
-                with TemporaryDirectory() as scratch:
-                    file = Path(scratch, "ledger")
-                    spent, failure = cell.run(folder, allowance, file, OMP_NUM_THREADS=threads)
-            if failure:
-                raise NotebookFailed(USED_UP if spent.short and allowance is not None else failure)
-
+        cell, folder, allowance = cells[place], root / place, purse.take(place)
+        spent, checking = Spending(), 0.0
         try:
-            ran = _unless_finished(cell, root / place, product, execute)
+            stands, checking = finished.check(cell, folder, allowance)
+            if stands:
+                return Outcome(cell, place, "skipped")
+            mark = finished.begin(cell, folder)
+            spent, failure = run(cell, place, allowance and max(0.0, allowance - checking))
+            if not failure:
+                mark(spent.answerers)
         except (InputError, OSError) as error:
-            return Outcome(cell, place, "failed", str(error).partition("\nSee ")[0])
+            failure = str(error)
         finally:
+            spent = replace(spent, billed=spent.billed + checking)
             purse.settle(place, allowance, spent, cell.is_dry)
-        return Outcome(cell, place, "done" if ran else "skipped")
+        failure = USED_UP if failure and spent.short and allowance is not None else failure
+        return Outcome(cell, place, "failed" if failure else "done", failure.partition("\nSee ")[0])
 
     with ThreadPool(jobs) as pool, progress("Notebooks", len(cells), "notebook") as bar:
         started = [pool.apply_async(one, [place]) for place in cells]
@@ -188,38 +169,3 @@ def _side_by_side(
             is_settled = not client and all(job.ready() for job in started)
             raise stopped(root, purse.cost if is_settled else math.nan) from None
         return [job.get() for job in started]
-
-
-def _unless_finished(
-    cell: Cell, folder: Path, product: str, execute: Callable[[Cell, Path], None]
-) -> bool:
-    """Execute the cell if anything has changed since it last finished, and say whether it had."""
-    mark, logs = folder / ".finished", folder / "logs"
-    inputs = list(cell.inputs().values())
-    if cell.model.startswith("local/"):
-        inputs.append(Path(cell.model.removeprefix("local/")).expanduser())
-    state = digest(product, cell.notebook.text, cell.values, [_stamps(path) for path in inputs])
-    if not cell.may_move and mark.is_file() and mark.read_text() == digest(state, _stamps(logs)):
-        return False
-    mark.unlink(missing_ok=True)
-    earlier = set(logs.glob("*.eval"))
-    execute(cell, folder)
-    if set(logs.glob("*.eval")) - earlier:
-        # The new logs are complete. The old may hold games or prompts that the sweep has dropped.
-        for log in earlier:
-            os.renames(log, folder / EARLIER_LOGS / log.name)
-    if not cell.is_dry:  # An estimate is made anew each time.
-        write_file(mark, digest(state, _stamps(logs)))
-    return True
-
-
-def _stamps(path: Path) -> list[tuple[str, int, int]]:
-    """What changes when a file under `path` does."""
-    found = [(file.name, file.stat()) for file in files_under(path)]
-    return [(name, stat.st_size, stat.st_mtime_ns) for name, stat in found]
-
-
-def _product_digest() -> str:
-    """Changes with evallib's own prompts, code and starter data."""
-    files = [*sorted(Path(__file__).parents[1].rglob("*.py")), *files_under(bundled("data"))]
-    return digest(*(file.read_bytes() for file in files))

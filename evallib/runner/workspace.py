@@ -1,13 +1,8 @@
-"""A working folder with the notebooks and starter data, and JupyterLab on it."""
+"""A working folder with the notebooks and starter data."""
 
-import os
-import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 from evallib.files import PathLike, bundled, files_under, write_file
-
-START = "notebooks/00_start.ipynb"
 
 
 def init(folder: PathLike = ".") -> list[Path]:
@@ -18,14 +13,3 @@ def init(folder: PathLike = ".") -> list[Path]:
         if not target.exists() and ".ipynb_checkpoints" not in file.parts:
             copied.append(write_file(target, file.read_bytes()))
     return copied
-
-
-def open_lab(arguments: Sequence[str] = ()) -> None:
-    """Become JupyterLab, showing the start notebook of the current folder."""
-    if not Path(START).exists():
-        init()
-    command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url=/lab/tree/{START}"]
-    # Without this, a `python3` kernel in the user's home would win over this environment's.
-    os.execve(
-        sys.executable, [*command, *arguments], {**os.environ, "JUPYTER_PREFER_ENV_PATH": "1"}
-    )

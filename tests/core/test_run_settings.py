@@ -85,10 +85,10 @@ def test_a_sweep_sends_its_settings_and_looks_again_for_a_served_model(tmp_path)
         """
         [cell] = cells(tmp_path, text)
         done = evallib.sweep(tmp_path / "grid.yaml", tmp_path / "out")
-    assert (done.failed, cell.may_move) == ([], True)
-    assert {(r.system, r.body["reasoning"]["effort"]) for r in server.requests} == {
-        ("Be brief.", "low")
-    }
+        again = evallib.sweep(tmp_path / "grid.yaml", tmp_path / "out")
+    *asks, check = server.requests
+    assert (done.failed, again.runs[0].status, check.limit) == ([], "skipped", 16)
+    assert {(r.system, r.body["reasoning"]["effort"]) for r in asks} == {("Be brief.", "low")}
     assert KEY not in (done.out / cell.folder / "autobench.ipynb").read_text()
 
 

@@ -1,14 +1,20 @@
+import os
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from click.testing import CliRunner
+from inspect_ai.model import get_model
 
 import evallib
 from evallib.cli import main
+from evallib.models import run_each, say
 from evallib.runner.grid import read_grid
-from tests.support.notebooks import assert_ctrl_c_ends_the_cells, echo_notebook, seen
+from evallib.runner.notebook import Notebook
+from tests.support.notebooks import echo_notebook, seen
+from tests.support.server import Answer, Server
 
 
 @pytest.fixture
@@ -138,5 +144,26 @@ def test_notebooks_with_one_name_are_refused(sweep_file, tmp_path):
         read_grid(sweep_file("notebooks: [01_echo.ipynb, echo.ipynb]"))
 
 
-def test_ctrl_c_ends_the_cells(sweep_file, tmp_path):
-    assert_ctrl_c_ends_the_cells(tmp_path)
+def test_finished_cells_cost_one_call_per_served_model_in_any_role(sweep_file, monkeypatch):
+    async def grade(item):
+        await say(get_model(role="grader"), "Grade this.", key=0)
+
+    def execute(self, values, out, variables, **others):
+        with mock.patch.dict(os.environ, variables):
+            roles = {"grader": "openai/gpt-4o-mini"}
+            run_each(grade, {0: 0}, "mockllm/a", name="grade", out=out, model_roles=roles)
+
+    def again():
+        before = len(server.requests)
+        done = evallib.sweep(file, jobs=1)
+        assert done.cost == pytest.approx(server.bill(0.15, 0.6, since=before))
+        return done.summary.status.tolist(), len(server.requests) - before
+
+    monkeypatch.setattr(Notebook, "execute", execute)
+    file = sweep_file("models: [a, b]\nbudget: 1\nnotebooks: [echo.ipynb]")
+    with Server(Answer("A", snapshot="may")) as server, mock.patch.dict(os.environ, server.env):
+        assert again()[0] == ["done", "done"]
+        assert again() == (["skipped", "skipped"], 1)
+        server.reply = Answer("A", snapshot="june")
+        assert again()[0] == ["done", "done"]
+        assert again() == (["skipped", "skipped"], 1)

@@ -72,3 +72,8 @@ def test_the_cut_and_the_end_of_the_context_are_recorded(tmp_path):
     [output] = ask(model, "x" * 100, max_tokens=500, temperature=0)
     assert output.metadata["cut_tokens"] == len("<user>$<assistant>") + 100 - 60
     assert (output.stop_reason, output.usage.total_tokens) == ("model_length", 80)
+
+
+def test_a_template_gets_the_same_date_every_day(prompter):
+    prompter.tokenizer.chat_template = "{{ strftime_now('%d %b %Y') }}" + TEMPLATE
+    assert shown(prompter, User(content="Hello."))[0].startswith("01 Jan 2026<user>")

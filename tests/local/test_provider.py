@@ -14,7 +14,7 @@ from evallib.errors import InputError
 from evallib.models import run_each, say
 from evallib.models.local.network import Sequence
 from evallib.models.local.prefixes import BLOCK, Prefixes
-from tests.support.tiny import ask, save_tiny
+from tests.support.tiny import ask, plain, save_tiny
 
 
 def test_a_plain_task_runs(tiny):
@@ -148,3 +148,32 @@ def test_a_dry_run_counts_with_the_models_own_tokenizer(tiny, tmp_path):
 
     _, run = run_each(work, {0: "x" * 1000}, tiny, name="w", out=tmp_path, dry_run=True)
     assert run.usage["input_tokens"].sum() == pytest.approx(1000, abs=5)  # a token a byte
+
+
+def test_a_failed_load_is_not_tried_for_each_call(tmp_path, monkeypatch):
+    model, tries = get_model(save_tiny(tmp_path)), []
+
+    def fail(*settings):
+        tries.append(settings)
+        raise InputError("Its weights are torn.")
+
+    monkeypatch.setattr("evallib.models.local.loading.load", fail)
+    for _ in range(2):
+        with pytest.raises(InputError, match="torn"):
+            ask(model, *"abc")
+    assert len(tries) == 1
+
+
+def test_a_lora_folder_answers_as_peft_does(tmp_path):
+    peft = pytest.importorskip("peft")
+    base, tokenizer = plain(save_tiny(tmp_path / "base"))
+    adapted = peft.get_peft_model(base, peft.LoraConfig(init_lora_weights=False))
+    adapted.save_pretrained(tmp_path / "lora")
+    tokens = tokenizer.encode("<user>Pick.<|endoftext|><assistant>")
+    expected = adapted(torch.tensor([tokens])).logits[0, -1].log_softmax(-1).max().item()
+    settings = {"max_tokens": 1, "temperature": 0, "logprobs": True}
+    found = [
+        ask(get_model(f"local/{tmp_path / name}"), "Pick.", **settings)[0].choices[0].logprobs
+        for name in ("lora", "base")
+    ]
+    assert [f.content[0].logprob == pytest.approx(expected, abs=1e-3) for f in found] == [1, 0]

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import zlib
 from pathlib import Path
+from unittest import mock
 
 import inspect_ai
 import pytest
@@ -10,7 +11,7 @@ from inspect_ai.log import list_eval_logs, read_eval_log
 from inspect_ai.model import ModelOutput, get_model
 
 import evallib
-from evallib.models import RunStopped, calls, run_each, say, together
+from evallib.models import RunStopped, calls, replystore, run_each, say, together
 from evallib.models.replystore import ReplyStore, Stored
 from tests.support.episodes import episodes, picks
 from tests.support.scripted import scripted
@@ -140,3 +141,12 @@ def test_a_newer_journal_is_refused(tmp_path):
     (tmp_path / "0.calls").write_text("2 key {}\n")
     with pytest.raises(evallib.InputError, match="format 2 is newer"):
         ReplyStore([tmp_path])
+
+
+def test_a_replayed_reply_is_validated_once(ask):
+    with Server() as server:
+        model = server.model(name="openai/gpt-4o-2024-08-06")
+        ask(model, 3)
+        with mock.patch.object(replystore, "ModelOutput", wraps=ModelOutput) as read:
+            choices, _ = ask(model, 3)
+    assert (read.model_validate.call_count, len(server.requests), choices[2].index) == (3, 3, 0)

@@ -22,7 +22,7 @@ from torch import Tensor
 
 from evallib.errors import InputError
 from evallib.models.local.network import Sequence, Tokens
-from evallib.models.local.prompts import Prompt, Prompter, ending_of_thought
+from evallib.models.local.prompts import Encoded, Prompter, ending_of_thought
 from evallib.models.reasoning import has_marks, split_reasoning
 
 ANSWER_PREFILL = "Answer:"
@@ -34,7 +34,7 @@ MARK_TOKENS = 64  # room for the marks that end a thought
 class Job(ABC):
     """One call. Its random numbers come from its own seed and prompt, never from its batch."""
 
-    def __init__(self, prompt: Prompt, sequence: Sequence, config: GenerateConfig) -> None:
+    def __init__(self, prompt: Encoded, sequence: Sequence, config: GenerateConfig) -> None:
         self.prompt, self.sequence, self.config = prompt, sequence, config
         self.cached = 0
         self.temperature = 1.0 if config.temperature is None else config.temperature

@@ -1,8 +1,11 @@
-"""Reading a model's weights and tokenizer, once a process."""
+"""Reading a model's weights and tokenizer, once per process."""
 
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -25,14 +28,22 @@ def load(source: str, device: str, dtype: str) -> tuple[Network, Prompter]:
     if dtype == "auto" and place.type == "cpu":
         dtype = "float32"
 
+    is_adapter = Path(source).is_dir() and not Path(source, "config.json").is_file()
+    if is_adapter and not find_spec("peft"):
+        raise InputError(f"local/{source} is a LoRA adapter, which needs: pip install peft")
+    base = _read(_base_of, source) if is_adapter else source
+
     def weights() -> Any:
         options = {"dtype": dtype, "use_safetensors": True, "output_loading_info": True}
-        model, report = _read(AutoModelForCausalLM.from_pretrained, source, **options)
+        model, report = _read(AutoModelForCausalLM.from_pretrained, base, **options)
         if missing := report["missing_keys"]:  # transformers would fill them with random numbers.
             raise InputError(f"local/{source} lacks weights that it needs, such as {min(missing)}.")
+        if is_adapter:
+            model = _merged(model, source)
         return model.requires_grad_(False).to(place)
 
-    model, tokenizer = weights(), _read(_tokenizer, source)
+    has_tokenizer = Path(source, "tokenizer_config.json").is_file()
+    model, tokenizer = weights(), _read(_tokenizer, source if has_tokenizer else base)
     context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
     ends = model.generation_config.eos_token_id
     ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
@@ -51,6 +62,23 @@ def _device(name: str) -> torch.device:
         return torch.empty(0, device=best if name == "auto" else name).device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(f"The device {name!r} is not available here. Try {best}.") from error
+
+
+def _base_of(adapter: str, **options: object) -> str:
+    from peft import PeftConfig
+
+    return str(PeftConfig.from_pretrained(adapter).base_model_name_or_path)
+
+
+def _merged(model: Any, adapter: str) -> Any:
+    from peft import PeftModel
+
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", ".*missing adapter keys")  # They would do nothing.
+            return PeftModel.from_pretrained(model, adapter).merge_and_unload()
+    except Exception as error:
+        raise InputError(f"local/{adapter} does not fit its base model: {error!s:.300}") from error
 
 
 def _tokenizer(source: str, **options: object) -> Any:

@@ -2,6 +2,8 @@
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from inspect_ai.model import ChatMessage
@@ -12,10 +14,14 @@ from evallib.models.local.network import Tokens
 from evallib.models.reasoning import FINAL_CHANNEL, closing_mark, has_marks, opening_mark
 
 Turn = dict[str, str]
+TODAY = datetime(2026, 1, 1)  # for templates that insert the date, which would change every draw
+_NOW = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 
 
 @dataclass(frozen=True)
-class Prompt:
+class Encoded:
+    """A prompt as the model reads it."""
+
     tokens: list[int]
     cut: int
     """How many tokens were removed to make it fit."""
@@ -39,7 +45,7 @@ class Prompter:
 
     def prompt(
         self, messages: list[ChatMessage], room: int, *, think: bool, first_label: str = ""
-    ) -> Prompt:
+    ) -> Encoded:
         """Tokens that leave `room` for the reply. A last message by the assistant is left open."""
         turns = [
             {"role": message.role, "content": self._plain(message.text)} for message in messages
@@ -58,9 +64,9 @@ class Prompter:
                     "for: its options, or the start given to the reply, are too long."
                 )
         opened = opening_mark(self.decode(tokens[-100:], marks=True)) if self.may_think else ""
-        return Prompt(tokens, whole - len(tokens), opened if think else "")
+        return Encoded(tokens, whole - len(tokens), opened if think else "")
 
-    def spellings(self, prompt: Prompt, label: str) -> set[Tokens]:
+    def spellings(self, prompt: Encoded, label: str) -> set[Tokens]:
         """The tokens of `label` after the prompt, with and without a space before it."""
         found = set()
         tail = self.tokenizer.decode(prompt.tokens[-4:], clean_up_tokenization_spaces=False)
@@ -86,14 +92,23 @@ class Prompter:
         """Text that spells a control token stays text: a zero-width space breaks the spelling."""
         return self._control.sub(lambda match: f"{match[0][0]}\u200b{match[0][1:]}", text)
 
+    @cached_property
+    def _template(self) -> str:
+        template = self.tokenizer.get_chat_template() if self.tokenizer.chat_template else ""
+        return _NOW.sub(lambda call: repr(TODAY.strftime(call[2])), template)
+
     def _render(self, turns: list[Turn], prefill: str, think: bool) -> list[int]:
-        if not self.tokenizer.chat_template:
+        if not self._template:
             said = "".join(f"{turn['role'].title()}: {turn['content']}\n\n" for turn in turns)
             return self.encode(f"{said}Assistant:{prefill and ' '}{prefill}", special=True)
         options = {} if think else {"enable_thinking": False}
         try:
             text = self.tokenizer.apply_chat_template(
-                turns, tokenize=False, add_generation_prompt=True, **options
+                turns,
+                chat_template=self._template,
+                tokenize=False,
+                add_generation_prompt=True,
+                **options,
             )
         except TemplateError as error:
             # Some templates have no system role, and some want the speakers to alternate.

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,6 +18,7 @@ from evallib.memory import seldom_collecting
 if TYPE_CHECKING:
     from evallib.models.local.engine import Engine
 
+ADAPTER = "adapter_model.safetensors"  # in the folder of a LoRA adapter
 DTYPES = ("auto", "float32", "bfloat16", "float16")
 
 # All models take turns on one thread, since each forward pass already uses every core.
@@ -56,7 +57,7 @@ class LocalAPI(ModelAPI):
         if not isinstance(cache_gb, int | float) or cache_gb < 0:
             raise InputError(f"cache_gb must be a number, 0 or more, not {cache_gb!r}.")
         self._settings = (_locate(model_name), device, dtype, int(cache_gb * 1e9))
-        self._engine: Engine | None = None
+        self._loading: Future[Engine] | None = None  # kept after a failure too
 
     async def generate(
         self,
@@ -68,9 +69,10 @@ class LocalAPI(ModelAPI):
         parts = [part for message in input for part in message.content_list]
         if tools or any(part.type not in ("text", "reasoning") for part in parts):
             raise InputError("local/ takes text only. For tools or images, use Inspect's vllm/.")
-        if self._engine is None:
-            self._engine = await asyncio.wrap_future(_WORKER.submit(_start, *self._settings))
-        output = await asyncio.wrap_future(self._engine.submit(input, config))
+        loading = self._loading = self._loading or _WORKER.submit(_start, *self._settings)
+        if not loading.done():
+            await asyncio.shield(asyncio.wrap_future(loading))  # Other calls wait for it too.
+        output = await asyncio.wrap_future(loading.result().submit(input, config))
         output.model = output.message.model = self.model_name
         return output
 
@@ -109,10 +111,10 @@ def _start(source: str, device: str, dtype: str, cache_bytes: int) -> "Engine":
 def _locate(name: str) -> str:
     """The model's full path, or its hub id once the hub or its cache is seen to have it."""
     folder = Path(name).expanduser()
-    if (folder / "config.json").is_file():
+    if (folder / "config.json").is_file() or (folder / ADAPTER).is_file():
         return str(folder.resolve())
     if folder.exists() or name.startswith((".", "/", "~")):
-        raise InputError(f"local/{name}: {folder.absolute()} is not a folder with a config.json.")
+        raise InputError(f"local/{name} is not a folder with a config.json or an {ADAPTER}.")
 
     import huggingface_hub as hub
 
