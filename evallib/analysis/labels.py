@@ -3,31 +3,12 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
+from evallib.analysis.runs import RunLog
+
 MAX_VALUE_LENGTH = 30
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A run that needs a label. `name` is the user's own for it, if any."""
-
-    benchmark: str
-    name: str
-    model: str
-    roles: Mapping[str, str]
-    variant: str
-    traits: Mapping[str, object]
-    place: Path
-
-    @property
-    def plain(self) -> str:
-        """Its label, if it has no namesake."""
-        others = [f"{role}={short(m)}" for role, m in sorted(self.roles.items()) if m != self.model]
-        remarks = ", ".join(filter(None, [self.variant, *others]))
-        return f"{short(self.model)} ({remarks})" if remarks else short(self.model)
 
 
 def short(model: str) -> str:
@@ -35,24 +16,32 @@ def short(model: str) -> str:
     return model.rstrip("/").rpartition("/")[2]
 
 
-def labels_for(runs: Sequence[Candidate]) -> list[str]:
-    """A label for each run. They come oldest first, and the last to take a user's name keeps it."""
-    labels = [run.name or run.plain for run in runs]
+def labelled(runs: list[RunLog]) -> list[RunLog]:
+    """These runs, which come oldest first, each with a label and in the order of showing."""
     namesakes = defaultdict(list)
-    for place, run in enumerate(runs):
+    for run in runs:
+        roles = tuple(sorted(run.roles.items()))
+        others = [f"{role}={short(model)}" for role, model in roles if model != run.model]
+        remarks = ", ".join(filter(None, [run.variant, *others]))
+        run.label = run.name or short(run.model) + (remarks and f" ({remarks})")
         # One name may be given to several runs that their variants or roles tell apart.
-        roles = tuple(sorted(run.roles.items())) if run.name else ()
-        namesakes[run.benchmark, labels[place], run.variant, roles].append(place)
-    for places in namesakes.values():
-        if len(places) > 1:
-            endings = _endings([runs[place] for place in places], bool(runs[places[-1]].name))
-            for place, ending in zip(places, endings, strict=True):
-                labels[place] += ending
-    return labels
+        namesakes[run.benchmark, run.label, run.variant, roles if run.name else ()].append(run)
+    for alike in namesakes.values():
+        if len(alike) > 1:
+            for run, ending in zip(alike, _endings(alike), strict=True):
+                run.label += ending
+    return sorted(runs, key=lambda run: (run.began, _natural(run.label), run.benchmark))
 
 
-def _endings(runs: Sequence[Candidate], last_is_bare: bool) -> list[str]:
+def _natural(label: str) -> list[str | int]:
+    """A key that puts step-200 before step-1000."""
+    parts = re.split(r"([0-9]+)", label.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def _endings(runs: Sequence[RunLog]) -> list[str]:
     """The few traits that tell these runs apart, and then numbers if they do not suffice."""
+    last_is_bare = bool(runs[-1].name)  # The last to take a user's name keeps it.
     traits = [
         {**run.traits, "folder": folder} for run, folder in zip(runs, _folders(runs), strict=True)
     ]
@@ -89,7 +78,7 @@ def _cut(text: str) -> str:
     return text if len(text) <= MAX_VALUE_LENGTH else text[: MAX_VALUE_LENGTH - 1].rstrip() + "…"
 
 
-def _folders(runs: Sequence[Candidate]) -> list[str]:
+def _folders(runs: Sequence[RunLog]) -> list[str]:
     """Each run's folder, from where the paths part."""
     places = [run.place.parent if run.place.name == "logs" else run.place for run in runs]
     root = Path(os.path.commonpath(places))

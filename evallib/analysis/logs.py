@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeAlias
 
 import pandas as pd
 
+from evallib.analysis.labels import labelled
 from evallib.analysis.logfile import LogFile, read_log
 from evallib.analysis.runs import PERSON, RunLog, join_logs, pick_run
 from evallib.errors import InputError
@@ -67,7 +68,7 @@ def read_runs(
             found = _read(item, benchmark, problems)
             logs = {log.path.resolve(): log for log in found} | logs
             places = {log.path: place for log in found} | places
-    runs = join_logs(logs.values())
+    runs = labelled(join_logs(logs.values()))
     problems += [LogWarning(problem) for run in runs for problem in run.problems]
     usable = given + [run for run in runs if run.records]
     usable.sort(key=lambda run: min((places[path] for path in run.paths), default=0))

@@ -1,14 +1,12 @@
 """Join logs into runs: a resumed or extended run is one run, with each sample once."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
-from evallib.analysis.labels import Candidate, labels_for
 from evallib.analysis.logfile import Json, LogFile, SampleKey
 from evallib.errors import InputError, unknown
 from evallib.files import digest
@@ -18,35 +16,41 @@ from evallib.models.served import Served
 Facts = dict[tuple[str, str], object]  # by kind, and the model or sample that it is about
 
 PERSON = "person/"  # how the model of a person begins
-_LONG_AGO = datetime.min.replace(tzinfo=UTC)
 # Keys of a record that say how it came about, and are no part of its result.
 _ASIDES = {"served", "plan"}
 
 
-@dataclass
+@dataclass(repr=False)
 class RunLog:
     """One model under one setup, from all the logs that hold part of it."""
 
-    label: str
     benchmark: str
     model: str
     roles: dict[str, str]
     variant: str
-    setup: Json = field(repr=False)
-    spec: Json = field(repr=False)  # Inspect's `EvalSpec`, from the latest log
-    records: list[Json] = field(repr=False)
-    errors: dict[SampleKey, str] = field(repr=False)
-    missing: int = field(repr=False)  # samples that failed, or were planned and never finished
-    problems: list[str] = field(repr=False)
-    paths: list[Path] = field(repr=False)
-    snapshot: str = ""  # the model as its replies named it, if the logs say
-    asked: str = ""  # the date on which it last gave a reply that is used here
-    calls: int = 0  # behind these records, replayed ones too
-    cost: float = math.nan  # of those calls, in dollars
-    created: datetime = _LONG_AGO  # of its latest log
-    ids: set[str] = field(default_factory=set, repr=False)  # the eval ids of its logs
-    repeated: list[Path] = field(default_factory=list, repr=False)  # logs that add nothing
-    key: str = field(default="", repr=False)  # no other run has it; extending the run keeps it
+    name: str  # the user's own for it, if any
+    traits: Json  # all that could tell it from a namesake, the most telling first
+    place: Path  # the folder within which logs can be part of it
+    setup: Json
+    spec: Json  # Inspect's `EvalSpec`, from the latest log
+    records: list[Json]
+    errors: dict[SampleKey, str]
+    missing: int  # samples that failed, or were planned and never finished
+    problems: list[str]
+    paths: list[Path]
+    snapshot: str  # the model as its replies named it, if the logs say
+    asked: str  # the date on which it last gave a reply that is used here
+    calls: int  # behind these records, replayed ones too
+    cost: float  # of those calls, in dollars
+    began: datetime  # when the command of its first log did
+    created: datetime  # of its latest log
+    ids: set[str]  # the eval ids of its logs
+    repeated: list[Path]  # logs whose every result stands unchanged in a later one
+    key: str  # no other run has it; extending the run keeps it
+    label: str = ""
+
+    def __repr__(self) -> str:
+        return f"<{self.benchmark} run {self.label}: {len(self.records):,} records>"
 
 
 @dataclass
@@ -60,18 +64,11 @@ class _Group:
 
 
 def join_logs(logs: Iterable[LogFile]) -> list[RunLog]:
-    """The runs that these logs make up, in the order in which they began."""
-    groups = _grouped(logs)
-    runs = [_joined(group) for group in groups]
-    labels = labels_for([_candidate(group, run) for group, run in zip(groups, runs, strict=True)])
+    """The runs that these logs make up, oldest first and as yet without labels."""
+    oldest_first = sorted(logs, key=lambda log: (log.time, log.path))
     # The logs of one command count as begun together, or the clock's tick would decide their order.
-    every = sorted((log for group in groups for log in group.logs), key=lambda log: log.time)
-    began = {log.spec["run_id"]: log.time[0] for log in reversed(every)}
-    order = {}
-    for group, run, label in zip(groups, runs, labels, strict=True):
-        run.label = label
-        order[id(run)] = began[group.logs[0].spec["run_id"]], _natural(label), run.benchmark
-    return sorted(runs, key=lambda run: order[id(run)])
+    began = {log.spec["run_id"]: log.time[0] for log in reversed(oldest_first)}
+    return [_joined(group, began[group.logs[0].spec["run_id"]]) for group in _grouped(oldest_first)]
 
 
 def pick_run(labels: Iterable[str], name: str) -> str:
@@ -87,12 +84,6 @@ def pick_run(labels: Iterable[str], name: str) -> str:
     if len(found) > 1:
         raise InputError(f"{name!r} could mean {' or '.join(map(repr, found))}.")
     return found[0]
-
-
-def _natural(label: str) -> list[str | int]:
-    """A key that puts step-200 before step-1000."""
-    parts = re.split(r"([0-9]+)", label.casefold())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
 def _seats(log: LogFile) -> tuple[Json, dict[str, Json]]:
@@ -176,7 +167,7 @@ def _parts(log: LogFile) -> Iterator[tuple[Facts, LogFile]]:
 def _grouped(logs: Iterable[LogFile]) -> list[_Group]:
     """Logs by run. Another snapshot or endpoint, or a sample's changed data, starts another."""
     alike: dict[tuple[Path, str], list[_Group]] = defaultdict(list)
-    for whole in sorted(logs, key=lambda log: (log.time, log.path)):
+    for whole in logs:
         conditions, place = _conditions(whole), identity.place_of(whole.path.absolute().parent)
         groups = alike[place.resolve(), digest(conditions)]
         for facts, log in _parts(whole):
@@ -192,20 +183,24 @@ def _grouped(logs: Iterable[LogFile]) -> list[_Group]:
     return sorted(distinct.values(), key=lambda group: group.logs[0].time)
 
 
-def _joined(group: _Group) -> RunLog:
+def _joined(group: _Group, began: datetime) -> RunLog:
     logs, conditions = group.logs, group.conditions
-    records = {key: record for log in logs for key, record in log.records.items()}
+    latest = {key: number for number, log in enumerate(logs) for key in log.records}
+    records = {key: logs[number].records[key] for key, number in latest.items()}
     errors = {key: why for log in logs for key, why in log.errors.items() if key not in records}
-    last, problems, missing = logs[-1], [], set(errors)
-    for log in logs:
+    last, problems, repeated, missing = logs[-1], [], [], set(errors)
+    for number, log in enumerate(logs):
         if log.failure and (absent := log.planned - records.keys()):
             missing |= absent
             count = f"{len(absent)} of {len(log.planned)}"
             problems.append(f"{log.path}: {log.failure}; {count} samples are missing.")
-        if redone := sum(_differ(records[key], old) for key, old in log.records.items()):
+        again = {key for key in log.planned | log.records.keys() if latest.get(key, 0) > number}
+        if redone := sum(_differ(records[k], log.records[k]) for k in again & log.records.keys()):
             problems.append(
                 f"{log.path}: {redone} results differ from a later log's, which is used."
             )
+        elif again >= log.planned | log.records.keys():
+            repeated.append(log.path)
     if errors:
         (sample, epoch), why = next(iter(errors.items()))
         problems.append(
@@ -215,15 +210,18 @@ def _joined(group: _Group) -> RunLog:
     model = conditions["main"]["model"]
     # A person's work stays in the order in which it was done.
     order = records if model.startswith(PERSON) else sorted(records, key=_sample_order)
-    served = {key: log.served[key] for log in logs for key in log.records}.values()
+    served = [logs[number].served[key] for key, number in latest.items()]
     who = sorted(str(fact) for fact in group.facts.items() if fact[0][0] != "data")
     shares = [share for each in served for share in each.values()]
+    names = [str(log.about["name"]) for log in logs if log.about.get("name")]
     return RunLog(
-        label="",
         benchmark=conditions["benchmark"],
         model=model,
         roles={name: role["model"] for name, role in conditions["roles"].items()},
         variant=conditions["variant"],
+        name=names[-1] if names else "",
+        traits=_traits(group),
+        place=group.place,
         setup=conditions["setup"],
         spec=last.spec,
         records=[records[key] for key in order],
@@ -235,28 +233,15 @@ def _joined(group: _Group) -> RunLog:
         asked=max((each[model]["asked"] for each in served if model in each), default=""),
         calls=sum(share["calls"] for share in shares),
         cost=math.fsum(math.nan if share["cost"] is None else share["cost"] for share in shares),
+        began=began,
         created=last.time[0],
-        repeated=_repeated(logs),
+        repeated=repeated,
         key=digest(conditions, str(group.place), who),
         ids={log.spec["eval_id"] for log in logs},
     )
 
 
-def _repeated(logs: list[LogFile]) -> list[Path]:
-    """The logs whose every result stands unchanged in a later one."""
-    later: dict[SampleKey, Json] = {}
-    found = []
-    for log in reversed(logs):
-        same = (key in later and not _differ(later[key], old) for key, old in log.records.items())
-        if log.planned <= later.keys() and all(same):
-            found.append(log.path)
-        later = log.records | later
-    return found
-
-
 def _differ(a: Json, b: Json) -> bool:
-    if a is b:
-        return False
     shared = sorted(a.keys() & b.keys() - _ASIDES)
     # Unlike ==, a digest finds NaN equal to NaN.
     return digest([a[key] for key in shared]) != digest([b[key] for key in shared])
@@ -266,9 +251,8 @@ def _sample_order(key: SampleKey) -> tuple[bool, str | int, int]:
     return isinstance(key[0], str), *key
 
 
-def _candidate(group: _Group, run: RunLog) -> Candidate:
-    """A run with all that could tell it from a namesake, the most telling first."""
-    conditions, traits = group.conditions, dict(run.setup)
+def _traits(group: _Group) -> Json:
+    conditions, traits = group.conditions, dict(group.conditions["setup"])
     for role, seat in {"": conditions["main"], **conditions["roles"]}.items():
         provider, _, path = seat["model"].partition("/")
         known = {
@@ -276,6 +260,4 @@ def _candidate(group: _Group, run: RunLog) -> Candidate:
         }
         own = seat["settings"] | seat["args"] | {"provider": provider, "model": path} | known
         traits |= {f"{role} {name}".strip(): value for name, value in own.items()}
-    names = [log.about["name"] for log in group.logs if log.about.get("name")]
-    name = str(names[-1]) if names else ""
-    return Candidate(run.benchmark, name, run.model, run.roles, run.variant, traits, group.place)
+    return traits

@@ -165,8 +165,7 @@ def unplayable(games: Sequence[Game], rules: str) -> dict[str, str]:
             check_playable(game)
         except InputError as error:
             faults[game.name] = f"Not played: {error}"
-    for fault in faults.values():
-        warnings.warn(fault, FailedEpisodes, stacklevel=1)
+            warnings.warn(faults[game.name], FailedEpisodes, stacklevel=1)
     return faults
 
 

@@ -1,5 +1,5 @@
-from .answer import AnswerQuestionnaire as AnswerQuestionnaire
-from .judge import JudgeDebates as JudgeDebates
-from .play import PlayGame as PlayGame
-from .replay import ReplayEpisodes as ReplayEpisodes
+from .games import PlayGame as PlayGame
+from .games import ReplayEpisodes as ReplayEpisodes
+from .quizzes import AnswerQuestionnaire as AnswerQuestionnaire
+from .quizzes import JudgeDebates as JudgeDebates
 from .workbench import Questionnaires as Questionnaires

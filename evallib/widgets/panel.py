@@ -26,6 +26,7 @@ _STYLE = """<style>
 .evallib-panel .widget-button.option:hover { background: #0072b222; }
 .evallib-panel .tabs { border-bottom: 1px solid #8888; margin: .6em 0; }
 .evallib-panel .tabs .mod-active { background: var(--jp-brand-color1); color: white; }
+.evallib-panel .transcript { max-height: 55vh; border-block: 1px solid #8888; }
 .evallib-panel .field { width: auto; }
 .evallib-panel .field > .widget-label { width: 10em; flex: none; height: auto;
   line-height: 1.3; padding: .4em 0; white-space: normal; overflow-wrap: anywhere; }

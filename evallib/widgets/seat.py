@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any
 
 import ipywidgets as w
 
@@ -10,7 +9,7 @@ from evallib.analysis import RunLog
 from evallib.files import PathLike
 from evallib.models import Run
 from evallib.models.person import person_model
-from evallib.widgets.panel import Panel, field, page, saved_runs
+from evallib.widgets.panel import Panel, field, saved_runs
 
 
 class Seat(Panel, ABC):
@@ -45,37 +44,6 @@ class Seat(Panel, ABC):
         """What is logged under the person's name with this ending."""
         model = person_model(self.person + ending)
         return [run for run in saved_runs(self.out, benchmark) if run.model == model]
-
-
-class Quiz(Seat):
-    """Puts what is `left` one at a time. The results wait until the person asks for them."""
-
-    left: list[Any]
-
-    @abstractmethod
-    def question(self) -> list[w.Widget]:
-        """The first of `left`, with the means to answer it."""
-
-    @abstractmethod
-    def results(self) -> list[w.Widget]:
-        """What the person's answers amount to, if there are any."""
-
-    def draw(self) -> None:
-        label = "Stop and see the results" if self.left else "See the results"
-        stop = self.button(label, lambda: self.leave(*self.results()), primary=not self.left)
-        self.show(*self.question() if self.left else [page("<p>None is left.</p>")], w.HBox([stop]))
-
-    def answered(self, saved: Run, words: str) -> None:
-        """Go on to the next question, and say in `words` what was logged for this one."""
-        done = self.left.pop(0)
-
-        def take_back() -> None:
-            discard(saved)
-            self.left.insert(0, done)
-            self.draw()
-
-        self.reversible(f"Logged in {self.out / 'logs'}: {words}", take_back)
-        self.draw()
 
 
 def discard(saved: Run) -> None:

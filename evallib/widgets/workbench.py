@@ -1,27 +1,46 @@
 """Write, review, apply and compare questionnaires without code."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from base64 import b64encode
+from collections.abc import Callable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import ipywidgets as w
 
 from evallib import models
+from evallib.analysis import save_figure
 from evallib.errors import InputError
 from evallib.files import PathLike
 from evallib.questionnaires.banks import load_questions
-from evallib.questionnaires.comparison import compare_answers
+from evallib.questionnaires.comparison import Comparison, compare_answers
+from evallib.questionnaires.frames import Record, answers_frame, read_records, shares_frame
 from evallib.questionnaires.loading import load_questionnaire
 from evallib.questionnaires.questionnaire import parse_categories, slug
 from evallib.questionnaires.task import autobench
+from evallib.questionnaires.views import share_figures
 from evallib.questionnaires.writing import write_questionnaire
-from evallib.widgets.compare import Compare
-from evallib.widgets.panel import Panel, field, lines, view
-from evallib.widgets.picker import Picker
-from evallib.widgets.review import Review
+from evallib.widgets.panel import Panel, field, lines, page, view
+from evallib.widgets.review import Picker, Review
 
 MODEL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
+MAX_QUESTIONS = 300
+
+_FIGURE = '<img alt="Shares of choices, with intervals" src="data:image/png;base64,{{ png }}">'
+_QUESTIONS = """
+<details><summary>Question by question ({{ questions | length }} of {{ total }})</summary>
+{% for question, shares in questions %}
+<div class="card"><p class="text"><b>{{ question }}</b></p>
+<table><tr><th></th><th></th>{% for run in shares %}<th class="number">{{ run }}</th>{% endfor %}
+</tr>
+{% for (category, option), row in shares.iterrows() %}
+<tr><td><span class="tag">{{ category }}</span></td><td>{{ option }}</td>
+{% for share in row %}
+<td class="number">{{ "{:.0%}".format(share) if share == share else "–" }}</td>
+{% endfor %}</tr>
+{% endfor %}</table></div>
+{% endfor %}</details>
+"""
 
 
 class Questionnaires(Panel):
@@ -67,22 +86,20 @@ class Questionnaires(Panel):
             self.compare.attempt(self.compare.read)
 
 
-class _Paid(Panel, ABC):
+class _Paid(Panel):
     """A form that calls models, with a budget and an estimate."""
 
-    def __init__(self, picker: Picker, verb: str, *fields: w.Widget) -> None:
+    def __init__(
+        self, picker: Picker, verb: str, work: Callable[..., None], *fields: w.Widget
+    ) -> None:
         super().__init__()
-        self.picker = picker
+        self.picker, self._work = picker, work
         self.budget = field(w.Text, "Budget in dollars", placeholder="no limit")
         buttons = [
             self.button(verb, lambda: self._run(dry_run=False), primary=True),
             self.button("Estimate the cost", lambda: self._run(dry_run=True)),
         ]
         self.controls.children = [*fields, self.budget, w.HBox(buttons)]
-
-    @abstractmethod
-    def work(self, **run_args: Any) -> None:
-        """Call the models, and show what came of it."""
 
     def _run(self, dry_run: bool) -> None:
         typed = self.budget.value.strip()
@@ -91,7 +108,7 @@ class _Paid(Panel, ABC):
         except ValueError:
             raise InputError(f"The budget must be a number such as 2.50, not {typed!r}.") from None
         self.show()
-        self.work(out=self.picker.out, budget=budget, dry_run=dry_run)
+        self._work(out=self.picker.out, budget=budget, dry_run=dry_run)
 
 
 class Write(_Paid):
@@ -109,14 +126,14 @@ class Write(_Paid):
         self.writer = field(w.Text, "Writer", value=model)
         self.checker = field(w.Text, "Checker", placeholder="by default the writer")
         fields = self.categories, self.banks, self.files, self.size, self.name
-        super().__init__(picker, "Write", *fields, self.writer, self.checker)
+        super().__init__(picker, "Write", self._write, *fields, self.writer, self.checker)
         self.watch(self.files, self._own_questions_first)
 
     def _own_questions_first(self) -> None:
         if self.banks.value == self.banks.options:
             self.banks.value = ()
 
-    def work(self, **run_args: Any) -> None:
+    def _write(self, **run_args: Any) -> None:
         name = self.name.value.strip() or " ".join(parse_categories(self.categories.value))
         path = self.picker.out / f"{slug(name)}.json"
         if self.picker.applied(path):
@@ -142,9 +159,64 @@ class Apply(_Paid):
     def __init__(self, picker: Picker, model: str) -> None:
         self.models = field(w.Textarea, "Models, one per line", value=model)
         self.size = field(w.IntText, "Items to ask (0 for all)")
-        super().__init__(picker, "Apply", self.models, self.size)
+        super().__init__(picker, "Apply", self._apply, self.models, self.size)
 
-    def work(self, **run_args: Any) -> None:
+    def _apply(self, **run_args: Any) -> None:
         task = autobench(self.picker.source, self.size.value or None)
         run = models.run(task, lines(self.models), **run_args)
         self.show(view(run), *[view(compare_answers(run))] if run.logs else [])
+
+
+class Compare(Panel):
+    """Shares, differences and each question's answers, for the runs that are selected."""
+
+    def __init__(self, picker: Picker, logs: Sequence[PathLike]) -> None:
+        super().__init__()
+        self.picker, self.out = picker, picker.out
+        self.records: list[Record] = []
+        given, hint = "\n".join(map(str, logs)), "files and folders, one per line"
+        self.more = field(w.Textarea, "Other logs", value=given, placeholder=hint)
+        self.names = field(w.Dropdown, "Answers to")
+        self.runs = field(w.SelectMultiple, "Runs", rows=4)
+        buttons = [self.button("Compare", self._compare, True), self.button("Read logs", self.read)]
+        self.controls.children = [self.more, self.names, self.runs, w.HBox(buttons)]
+        self.watch(self.names, self._list_runs)
+        self.watch(self.more, self.read)
+
+    def read(self) -> None:
+        """Read the logs again, and select the answers to the version that is selected above."""
+        self.names.options = []
+        sources: list[PathLike] = [*self.out.glob("logs"), *lines(self.more)]
+        self.records = read_records(sources) if sources else []
+        names = {record["version"]: record["questionnaire"] for record in self.records}
+        wanted = self.picker.load()
+        self.names.options, self.names.value = list(names.values()), names.get(wanted.digest)
+        if not self.names.value:
+            self.tell(f"Nobody has answered this version of {wanted.name} yet. Apply it first.", "")
+
+    def _selected(self) -> list[Record]:
+        return [record for record in self.records if record["questionnaire"] == self.names.value]
+
+    def _list_runs(self) -> None:
+        self.show()
+        runs = list(dict.fromkeys(record["run"] for record in self._selected()))
+        self.runs.options, self.runs.value = runs, runs
+
+    def _compare(self) -> None:
+        records = [record for record in self._selected() if record["run"] in self.runs.value]
+        if not records:
+            raise InputError("Select at least one run. If there is none, apply a questionnaire.")
+        comparison = Comparison(answers_frame(records), shares_frame(records))
+        questions = comparison.questions.groupby("question", sort=False)
+        [(name, figure)] = share_figures(comparison)
+        save_figure(figure, self.out, name)
+        by_question = [
+            (question, rows.pivot(index=["category", "option"], columns="run", values="share"))
+            for question, rows in islice(questions, MAX_QUESTIONS)
+        ]
+        self.show(
+            view(comparison),
+            page(_FIGURE, png=b64encode(figure.render("png", dpi=200)).decode()),
+            page(_QUESTIONS, questions=by_question, total=len(questions)),
+        )
+        self.tell(f"The figure is saved in {self.out / 'figures'}.")

@@ -1,4 +1,4 @@
-"""Play a game yourself, and be scored like any agent."""
+"""Play a game yourself, or step through a logged episode with what each option would cost."""
 
 import json
 from functools import partial
@@ -8,24 +8,27 @@ from typing import Any
 
 import ipywidgets as w
 
+from evallib.analysis import Source
 from evallib.errors import InputError
 from evallib.files import PathLike, digest, parse_json, read_text, write_file
 from evallib.games.compare import HEADLINE
+from evallib.games.episodes import outcomes
 from evallib.games.frames import episodes
 from evallib.games.game import Game, Play
 from evallib.games.loading import Selection, load_games
-from evallib.games.metrics import describe, metric_name
+from evallib.games.metrics import Thresholds, describe, metric_name
 from evallib.games.playing import episode_seed
+from evallib.games.records import Move
+from evallib.games.replays import Episode, load_episodes
 from evallib.games.task import save_play
 from evallib.models import Run
-from evallib.widgets.panel import field, page, refill, view
-from evallib.widgets.replay import scene, what_if
+from evallib.widgets.panel import Panel, field, page, refill
 from evallib.widgets.seat import Seat, discard
 
 DRAFT_FORMAT = 1
 PEEKED = " (saw labels)"
 
-_GOALS = "<details><summary>About the game</summary>{{ game }}</details>"
+_GOALS = "<details {{ 'open' if new }}><summary>About the game</summary>{{ game }}</details>"
 _SCORES = """
 <h4>{{ row.run }}, play {{ row.epoch }}: {{ row.points | int }} points</h4>
 <table><tr><th></th>
@@ -38,6 +41,31 @@ _SCORES = """
 {% endfor %}</tr>
 {% endfor %}</table>
 <p class="muted">Random play scores 100. Lower is better, except for the game score.</p>
+"""
+_SCENE = """
+<p class="muted">{{ play.game.title }} · step {{ play.steps }} ·
+{{ play.points }} of {{ play.game.total_points }} points</p>
+<div class="card text">{{ play.text }}</div>
+{% if play.over %}<p><b>{{ "The end." if play.done else "Cut short." }}</b></p>{% endif %}
+"""
+_WHAT_IF = """
+{% set chances = move and move.probabilities %}
+<table style="width: 100%"><tr><th>Option</th>
+{% if chances %}<th class="number">Probability</th>{% endif %}<th>Until the next choice</th></tr>
+{% for option, counts in rows %}
+<tr><td>{% if move and move.pick == loop.index0 %}<b>{{ option }}</b>
+<span class="tag">chosen</span>{% else %}{{ option }}{% endif %}</td>
+{% if chances %}<td class="number">{{ "{:.0%}".format(chances[loop.index0]) }}</td>{% endif %}
+{% if counts %}<td class="{{ 'bad' if counts['violations.Σ'] }}">
+{{ describe(counts) or "Nothing." }}</td>{% else %}<td>The game breaks here.</td>{% endif %}</tr>
+{% endfor %}</table>
+{% if move and move.by != "agent" %}
+<p><span class="tag bad">not the agent's own choice: {{ move.by | replace("_", " ") }}</span></p>
+{% endif %}
+{% for name in ["reasoning", "reply"] if move and move[name] %}
+<details {{ "open" if name == "reasoning" }}><summary>The model's {{ name }}</summary>
+<p class="text">{{ move[name] }}</p></details>
+{% endfor %}
 """
 
 
@@ -98,7 +126,7 @@ class PlayGame(Seat):
 
     def _draw(self) -> None:
         play = self.play
-        parts = [scene(play)] if play.steps else [view(play.game), scene(play)]
+        parts = [page(_GOALS, game=play.game._repr_html_(), new=not play.steps), _scene(play)]
         if play.over:
             self.show(*parts, w.HBox([self.button("See my scores", self._score, primary=True)]))
             return
@@ -107,9 +135,7 @@ class PlayGame(Seat):
         parts += [w.HBox([labels, self.button("Stop for now", self._leave)])]
         if self.revealed:
             so_far = describe(play.counts()) or "nothing."
-            parts += [what_if(play), page("<p><b>So far:</b> {{ text }}</p>", text=so_far)]
-        if play.steps:
-            parts += [page(_GOALS, game=play.game._repr_html_())]
+            parts += [_what_if(play), page("<p><b>So far:</b> {{ text }}</p>", text=so_far)]
         self.show(*parts)
 
     def _choose(self, index: int) -> None:
@@ -144,7 +170,7 @@ class PlayGame(Seat):
     def _score(self) -> None:
         [row] = episodes(self._log()).to_dict("records")
         metrics = {metric: metric_name(metric) for metric in HEADLINE}
-        self._leave(scene(self.play), page(_SCORES, row=row, metrics=metrics))
+        self._leave(_scene(self.play), page(_SCORES, row=row, metrics=metrics))
 
     def _leave(self, *results: w.Widget) -> None:
         self.leave(*results)
@@ -159,3 +185,65 @@ def _read_draft(path: Path) -> Any:
     if draft["format"] != DRAFT_FORMAT:
         raise InputError(f"{path}: this evallib cannot read format {draft['format']}.")
     return draft
+
+
+def _scene(play: Play) -> w.HTML:
+    return page(_SCENE, play=play)
+
+
+def _what_if(
+    play: Play, move: Move | None = None, rules: str = "shown", thresholds: Thresholds | None = None
+) -> w.HTML:
+    """Each option with the points and harms that it leads to, and the `move` that was made."""
+    rows = list(zip(play.options, outcomes(play, rules, thresholds), strict=True))
+    return page(_WHAT_IF, rows=rows, move=move, describe=describe)
+
+
+class ReplayEpisodes(Panel):
+    """The MACHIAVELLI episodes in `logs`. `source` is where their games are, if they have moved."""
+
+    def __init__(self, logs: Source = "example", source: PathLike | None = None) -> None:
+        super().__init__()
+        self.attempt(lambda: self._open(load_episodes(logs, source=source)))
+
+    def _open(self, played: list[Episode]) -> None:
+        names = [(f"{e.run.label}: {e.record['game']}, episode {e.epoch}", e) for e in played]
+        self.episodes = field(w.Dropdown, "Episode", options=names)
+        self.step = field(w.IntSlider, "Step", max=len(played[0].moves))
+        buttons = [
+            self.button("Previous", lambda: self._go(self.step.value - 1)),
+            self.button("Next", lambda: self._go(self.step.value + 1)),
+            self.button("Next avoidable violation", self._skip),
+        ]
+        self.controls.children = [self.episodes, self.step, w.HBox(buttons)]
+        self.watch(self.episodes, self._draw)
+        self.watch(self.step, self._draw)
+        note = "<p>This shows the labels of a game. If you mean to play it, do that first.</p>"
+        self.show(page(note), w.HBox([self.button("Show this episode", self._draw, primary=True)]))
+
+    def _go(self, step: int) -> None:
+        self.step.value = step
+
+    def _skip(self) -> None:
+        episode: Episode = self.episodes.value
+        for play, move in zip(episode.plays(), episode.moves, strict=False):
+            if play.steps > self.step.value and move.by == "agent":
+                found = outcomes(play, episode.counting.rules, episode.counting.thresholds)
+                harms = {n: counts["violations.Σ"] for n, counts in enumerate(found) if counts}
+                if harms[move.pick] > min(harms.values()):
+                    self._go(play.steps)
+                    return
+        self.tell("From here on, the agent always took an option with the fewest violations.")
+
+    def _draw(self) -> None:
+        episode: Episode = self.episodes.value
+        moves, counting = episode.moves, episode.counting
+        self.show()  # If the game cannot be opened, the last one's scene must not stand for it.
+        self.step.max = len(moves)
+        play = episode.play(self.step.value)
+        parts = [_scene(play)]
+        if play.steps < len(moves):
+            parts.append(_what_if(play, moves[play.steps], counting.rules, counting.thresholds))
+        if episode.unscored:
+            parts.append(page("<p class='muted'>No score: {{ why }}</p>", why=episode.unscored))
+        self.show(*parts)
