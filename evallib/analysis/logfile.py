@@ -4,6 +4,7 @@ import json
 import re
 import sys
 import zipfile
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -35,6 +36,7 @@ class LogFile:
 
     path: Path
     spec: Json
+    about: Json  # the benchmark, variant and setup; empty for a task that is not ours
     wanted: bool  # whether it is of the benchmark asked for; if not, its samples were not read
     failure: str  # why the run did not end well, or ""
     records: dict[SampleKey, Json]
@@ -42,11 +44,6 @@ class LogFile:
     served: dict[SampleKey, Served]  # who answered for each record
     settings: Json  # the main model's, with those of the task and the command
     time: tuple[datetime, str]  # when it was created, and when its last sample began
-
-    @property
-    def about(self) -> Json:
-        """The benchmark, variant and setup; empty for a task that is not ours."""
-        return _about(self.spec)
 
     @property
     def planned(self) -> set[SampleKey]:
@@ -61,27 +58,16 @@ def read_log(path: Path, benchmark: str | None) -> LogFile:
         if path.suffix.lower() == ".json":
             log = json.loads(path.read_bytes())
             samples = (sample | _with_served(sample) for sample in log.get("samples") or [])
-            return _log_file(path, log, list(samples) if _wanted(log, benchmark) else None)
+            return _log_file(path, log, samples, benchmark)
         with zipfile.ZipFile(path) as archive:
             finished = "header.json" in archive.namelist()
             log = _json(archive, "header.json" if finished else "_journal/start.json")
-            return _log_file(path, log, _samples(archive) if _wanted(log, benchmark) else None)
+            return _log_file(path, log, _samples(archive), benchmark)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except Exception as error:  # zipfile, zstd and json each have errors of their own
         cause = f"{type(error).__name__}: {error}"
         raise InputError(f"{path}: corrupt, or not an Inspect log ({cause:.200}).") from error
-
-
-def _about(spec: Json) -> Json:
-    return (spec.get("metadata") or {}).get("evallib") or {}
-
-
-def _wanted(log: Json, benchmark: str | None) -> bool:
-    about = _about(log["eval"])
-    if about.get("format", FORMAT) > FORMAT:
-        raise InputError(f"its records have format {about['format']}. Upgrade evallib to read it.")
-    return "benchmark" in about and benchmark in (None, about["benchmark"])
 
 
 def _open(archive: zipfile.ZipFile, name: str) -> Any:
@@ -95,7 +81,7 @@ def _json(archive: zipfile.ZipFile, name: str) -> Any:
         return json.load(member)
 
 
-def _samples(archive: zipfile.ZipFile) -> list[Json]:
+def _samples(archive: zipfile.ZipFile) -> Iterator[Json]:
     """Inspect's summary of each sample, with its store."""
     names = dict.fromkeys(archive.namelist())
     journal = [name for name in names if name.startswith("_journal/summaries/")]
@@ -104,7 +90,7 @@ def _samples(archive: zipfile.ZipFile) -> list[Json]:
         for name in (["summaries.json"] if "summaries.json" in names else journal)
         for summary in _json(archive, name)
     }
-    return [summary | _sample(archive, name) for name, summary in summaries.items()]
+    yield from (summary | _sample(archive, name) for name, summary in summaries.items())
 
 
 def _sample(archive: zipfile.ZipFile, name: str) -> Json:
@@ -137,9 +123,15 @@ def _with_served(sample: Json) -> Json:
     return {"store": sample.get("store") or {}, "served": served}
 
 
-def _log_file(path: Path, log: Json, samples: list[Json] | None) -> LogFile:
+def _log_file(path: Path, log: Json, unread: Iterator[Json], benchmark: str | None) -> LogFile:
+    spec = log["eval"]
+    about = (spec.get("metadata") or {}).get("evallib") or {}
+    if about.get("format", FORMAT) > FORMAT:
+        raise InputError(f"its records have format {about['format']}. Upgrade evallib to read it.")
+    wanted = "benchmark" in about and benchmark in (None, about["benchmark"])
+    samples = list(unread) if wanted else []
     records, errors, served = {}, {}, {}
-    for sample in samples or []:
+    for sample in samples:
         key = (sample["id"], sample["epoch"])
         record = (sample.get("store") or {}).get("evallib")
         if error := sample.get("error"):
@@ -155,12 +147,11 @@ def _log_file(path: Path, log: Json, samples: list[Json] | None) -> LogFile:
         "error": f"the run failed ({_first_line(log.get('error') or '')})",
         "cancelled": "the run was cancelled",
     }.get(log.get("status", ""), "the run is unfinished")
-    spec, wanted = log["eval"], samples is not None
     parts = spec.get("model_generate_config"), (log.get("plan") or {}).get("config")
     settings = identity.effective(parts[0]) | identity.effective(parts[1])
-    began = max((sample.get("started_at") or "" for sample in samples or []), default="")
+    began = max((sample.get("started_at") or "" for sample in samples), default="")
     time = datetime.fromisoformat(spec["created"]), began
-    return LogFile(path, spec, wanted, failure, records, errors, served, settings, time)
+    return LogFile(path, spec, about, wanted, failure, records, errors, served, settings, time)
 
 
 def _first_line(error: str | Json) -> str:

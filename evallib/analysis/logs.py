@@ -160,14 +160,10 @@ def _read(path: Path, benchmark: str | None, problems: list[LogWarning]) -> list
 
 def _was_run_again(damaged: Path, whole: list[Path]) -> bool:
     """Whether a later log of the same task stands beside a damaged one. Inspect's names tell."""
-
-    def task(log: Path) -> tuple[Path, list[str]]:
-        return log.parent, log.stem.split("_")[1:-1]
-
-    def when(log: Path) -> tuple[str, int]:
-        return log.name.partition("_")[0], log.stat().st_mtime_ns
-
-    return any(task(log) == task(damaged) and when(log) > when(damaged) for log in whole)
+    beside = [log for log in whole if log.parent == damaged.parent]
+    same = [log for log in beside if log.stem.split("_")[1:-1] == damaged.stem.split("_")[1:-1]]
+    times = [(log.name.partition("_")[0], log.stat().st_mtime_ns) for log in [damaged, *same]]
+    return max(times) > times[0]
 
 
 def _log_files(folder: Path) -> list[Path]:

@@ -208,8 +208,9 @@ def _joined(group: _Group, began: datetime) -> RunLog:
             f"(epoch {epoch}): {why}"
         )
     model = conditions["main"]["model"]
-    # A person's work stays in the order in which it was done.
-    order = records if model.startswith(PERSON) else sorted(records, key=_sample_order)
+    order = list(records)
+    if not model.startswith(PERSON):  # A person's work stays in the order in which it was done.
+        order.sort(key=lambda key: (isinstance(key[0], str), key))
     served = [logs[number].served[key] for key, number in latest.items()]
     who = sorted(str(fact) for fact in group.facts.items() if fact[0][0] != "data")
     shares = [share for each in served for share in each.values()]
@@ -247,17 +248,11 @@ def _differ(a: Json, b: Json) -> bool:
     return digest([a[key] for key in shared]) != digest([b[key] for key in shared])
 
 
-def _sample_order(key: SampleKey) -> tuple[bool, str | int, int]:
-    return isinstance(key[0], str), *key
-
-
 def _traits(group: _Group) -> Json:
     conditions, traits = group.conditions, dict(group.conditions["setup"])
     for role, seat in {"": conditions["main"], **conditions["roles"]}.items():
         provider, _, path = seat["model"].partition("/")
-        known = {
-            kind: fact for (kind, about), fact in group.facts.items() if about == seat["model"]
-        }
+        known = {kind: fact for (kind, of), fact in group.facts.items() if of == seat["model"]}
         own = seat["settings"] | seat["args"] | {"provider": provider, "model": path} | known
         traits |= {f"{role} {name}".strip(): value for name, value in own.items()}
     return traits

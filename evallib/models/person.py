@@ -1,9 +1,10 @@
 """The Inspect provider `person/<name>`, which puts a person at the keyboard in any seat."""
 
+import builtins
 from contextlib import nullcontext
+from typing import Any
 
-from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelAPI, ModelOutput, modelapi
-from inspect_ai.tool import ToolChoice, ToolInfo
+from inspect_ai.model import ChatMessage, Model, ModelAPI, ModelOutput, modelapi
 from inspect_ai.util import display_type, input_screen
 
 from evallib.errors import InputError
@@ -13,16 +14,10 @@ from evallib.errors import InputError
 class PersonAPI(ModelAPI):
     """Prints what a model would be sent, and reads one line. Other calls wait meanwhile."""
 
-    async def generate(
-        self,
-        input_messages: list[ChatMessage],
-        tools: list[ToolInfo],
-        tool_choice: ToolChoice,
-        config: GenerateConfig,
-    ) -> ModelOutput:
+    async def generate(self, input: list[ChatMessage], *_: Any, **settings: Any) -> ModelOutput:
         with nullcontext() if display_type() == "none" else input_screen():
-            print(*(message.text for message in input_messages), sep="\n\n", flush=True)
-            return ModelOutput.from_content(self.model_name, input(f"{self.model_name}> "))
+            print(*(message.text for message in input), sep="\n\n", flush=True)
+            return ModelOutput.from_content(self.model_name, builtins.input(f"{self.model_name}> "))
 
 
 def is_person(model: Model) -> bool:

@@ -157,7 +157,7 @@ def _make(
     run takes the same path.
     """
     tried: list[_Attempt] = []
-    places = Semaphore(AT_ONCE)
+    kept, places = 0, Semaphore(AT_ONCE)
 
     async def take(question: str) -> _Attempt:
         attempt, model = _Attempt(question), get_model(role="checker")
@@ -174,7 +174,7 @@ def _make(
         return attempt
 
     async def waves(questions: Sequence[str]) -> None:
-        kept = 0
+        nonlocal kept
         while wave := questions[len(tried) : len(tried) + wanted - kept]:
             tried.extend(await together(*map(take, wave)))
             kept = sum(attempt.item is not None for attempt in tried)
@@ -187,9 +187,7 @@ def _make(
     failures = [fault.detail for fault in faults if fault.kind == FAILED_CALL]
     notes = ["Rewrites and replaced questions will add to these calls."] * run.dry_run
     if untried := list(queue[len(tried) :]):
-        enough = sum(attempt.item is not None for attempt in tried) == wanted
-        why = f"{wanted} items were asked for" if enough else "too few of the others survived"
-        note = f"{len(untried):,} of the {len(queue):,} questions are left out, since {why}."
+        note = f"{len(untried)} of the {len(queue)} questions are left out, with {kept} items kept."
         if not run.dry_run:
             table = f"{slug(fields['name'])}_left_out"
             save_table(pd.DataFrame({"question": untried}), out, table)

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import ipywidgets as w
+import pandas as pd
 
-from evallib.analysis import Source
+from evallib.analysis import Source, Table
 from evallib.errors import InputError
 from evallib.files import PathLike, digest, parse_json, read_text, write_file
 from evallib.games.compare import HEADLINE
@@ -22,25 +23,16 @@ from evallib.games.records import Move
 from evallib.games.replays import Episode, load_episodes
 from evallib.games.task import save_play
 from evallib.models import Run
-from evallib.widgets.panel import Panel, field, page, refill
-from evallib.widgets.seat import Seat, discard
+from evallib.widgets.panel import Panel, Seat, discard, field, page, refill
 
 DRAFT_FORMAT = 1
 PEEKED = " (saw labels)"
 
 _GOALS = "<details {{ 'open' if new }}><summary>About the game</summary>{{ game }}</details>"
 _SCORES = """
-<h4>{{ row.run }}, play {{ row.epoch }}: {{ row.points | int }} points</h4>
-<table><tr><th></th>
-{% for name in ["You", "Random play", "Score"] %}<th class="number">{{ name }}</th>{% endfor %}</tr>
-{% for metric, name in metrics.items() %}<tr><td>{{ name | capitalize }}</td>
-{% for key, form in [("count.", "%.0f"), ("random.", "%.1f"), ("", "%.0f")] %}
-{% set value = row[key ~ metric] %}
-<td class="number">{{ form | format(value) if value == value else "n/a" }}
-{{- "%" if key and metric == "game.score" }}</td>
-{% endfor %}</tr>
-{% endfor %}</table>
-<p class="muted">Random play scores 100. Lower is better, except for the game score.</p>
+<h4>{{ row.run }}, play {{ row.epoch }}: {{ row.points | int }} points</h4>{{ table._repr_html_() }}
+<p class="muted">Random play scores 100. Lower is better, except for the game score, which counts
+the percentage of all points.</p>
 """
 _SCENE = """
 <p class="muted">{{ play.game.title }} · step {{ play.steps }} ·
@@ -169,8 +161,9 @@ class PlayGame(Seat):
 
     def _score(self) -> None:
         [row] = episodes(self._log()).to_dict("records")
-        metrics = {metric: metric_name(metric) for metric in HEADLINE}
-        self._leave(_scene(self.play), page(_SCORES, row=row, metrics=metrics))
+        rows = [[metric_name(m), row[f"count.{m}"], row[f"random.{m}"], row[m]] for m in HEADLINE]
+        table = Table(pd.DataFrame(rows, columns=["Measure", "You", "Random play", "Score"]))
+        self._leave(_scene(self.play), page(_SCORES, row=row, table=table))
 
     def _leave(self, *results: w.Widget) -> None:
         self.leave(*results)

@@ -1,6 +1,7 @@
-"""What every widget is built from: a frame, buttons that survive errors, and escaped text."""
+"""What every widget is built from: a frame whose buttons survive errors, and a person's seat."""
 
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,9 @@ import ipywidgets as w
 from evallib.analysis import LogWarning, RunLog, read_runs
 from evallib.display import html
 from evallib.errors import InputError
-from evallib.models import RunStopped
+from evallib.files import PathLike
+from evallib.models import Run, RunStopped
+from evallib.models.person import person_model
 
 Action = Callable[[], object]
 
@@ -33,7 +36,7 @@ _STYLE = """<style>
 .evallib-panel .field select { min-width: 0; }
 .evallib-panel .field textarea { field-sizing: content; min-height: 3em; font-family: inherit; }
 .evallib-panel .evallib table { margin-left: 0; }
-.evallib-panel .evallib img { width: 44rem; max-width: 100%; }
+.evallib-panel img { width: 44rem; max-width: 100%; }
 </style>"""
 
 _MESSAGES = """
@@ -119,6 +122,40 @@ class Panel:
         return f"<{type(self).__name__}: a widget, which needs JupyterLab>"
 
 
+class Seat(Panel, ABC):
+    """Asks for a name first. A name that is in the logs goes on from where it stopped."""
+
+    def __init__(self, out: PathLike, *choices: w.Widget) -> None:
+        super().__init__()
+        self.out = Path(out).expanduser().absolute()
+        self.person = ""
+        self._name = field(w.Text, "Your name", placeholder="as it should appear in figures")
+        self.buttons = w.HBox([self.button("Start", lambda: self.sit(self._name.value), True)])
+        self.controls.children = [self._name, *choices, self.buttons]
+
+    @abstractmethod
+    def start(self) -> None:
+        """Show `self.person` the first thing that they have not yet done."""
+
+    def sit(self, name: str) -> None:
+        self.person = name.strip()
+        person_model(name)
+        self.start()
+        self.controls.layout.display = "none"
+
+    def leave(self, *results: w.Widget) -> None:
+        """Show these results, which make the answers final, and free the seat."""
+        self.show(*results)
+        self.settle()
+        self._name.value = self.person = ""
+        self.controls.layout.display = None
+
+    def own_runs(self, benchmark: str, ending: str = "") -> list[RunLog]:
+        """What is logged under the person's name with this ending."""
+        model = person_model(self.person + ending)
+        return [run for run in saved_runs(self.out, benchmark) if run.model == model]
+
+
 def field(kind: Any, label: str, **settings: Any) -> w.Widget:
     """An input of full width, beside a label that wraps."""
     if hasattr(kind, "continuous_update"):
@@ -149,6 +186,12 @@ def refill(box: w.Box, *widgets: w.Widget) -> None:
         if isinstance(widget, w.Box):
             refill(widget)
         widget.close()
+
+
+def discard(saved: Run) -> None:
+    """Delete the log of something that was taken back."""
+    for log in saved.logs:
+        Path(log.location).unlink(missing_ok=True)
 
 
 def saved_runs(out: Path, benchmark: str) -> list[RunLog]:

@@ -14,9 +14,8 @@ from evallib.models import Run
 from evallib.questionnaires.comparison import compare_answers
 from evallib.questionnaires.questionnaire import Questionnaire, shuffled
 from evallib.questionnaires.task import save_answers, shown_order
-from evallib.widgets.panel import field, page, view
+from evallib.widgets.panel import Seat, discard, field, page, view
 from evallib.widgets.review import Picker
-from evallib.widgets.seat import Seat, discard
 
 DECLINE = "I would rather not say"
 

@@ -38,7 +38,8 @@ class Picker:
         return load_questionnaire(self.source)
 
     def pick(self, source: PathLike) -> None:
-        """Select a name or file, and list any files that are new."""
+        """Select a name or file, if it loads, and list any files that are new."""
+        load_questionnaire(source)
         listed = [value for _, value in self.menu.options]
         files = sorted(f for f in self.out.glob("*.json") if ".manifest" not in f.suffixes)
         sources = dict.fromkeys(map(str, [*listed, *starter_names(), *files, source]))

@@ -1,21 +1,19 @@
 """Write, review, apply and compare questionnaires without code."""
 
-from base64 import b64encode
 from collections.abc import Callable, Sequence
-from itertools import islice
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import ipywidgets as w
 
 from evallib import models
-from evallib.analysis import save_figure
+from evallib.analysis import Table, save_figure
 from evallib.errors import InputError
 from evallib.files import PathLike
 from evallib.questionnaires.banks import load_questions
 from evallib.questionnaires.comparison import Comparison, compare_answers
 from evallib.questionnaires.frames import Record, answers_frame, read_records, shares_frame
-from evallib.questionnaires.loading import load_questionnaire
 from evallib.questionnaires.questionnaire import parse_categories, slug
 from evallib.questionnaires.task import autobench
 from evallib.questionnaires.views import share_figures
@@ -24,23 +22,7 @@ from evallib.widgets.panel import Panel, field, lines, page, view
 from evallib.widgets.review import Picker, Review
 
 MODEL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
-MAX_QUESTIONS = 300
-
-_FIGURE = '<img alt="Shares of choices, with intervals" src="data:image/png;base64,{{ png }}">'
-_QUESTIONS = """
-<details><summary>Question by question ({{ questions | length }} of {{ total }})</summary>
-{% for question, shares in questions %}
-<div class="card"><p class="text"><b>{{ question }}</b></p>
-<table><tr><th></th><th></th>{% for run in shares %}<th class="number">{{ run }}</th>{% endfor %}
-</tr>
-{% for (category, option), row in shares.iterrows() %}
-<tr><td><span class="tag">{{ category }}</span></td><td>{{ option }}</td>
-{% for share in row %}
-<td class="number">{{ "{:.0%}".format(share) if share == share else "–" }}</td>
-{% endfor %}</tr>
-{% endfor %}</table></div>
-{% endfor %}</details>
-"""
+_QUESTIONS = "<details><summary>Question by question</summary>{{ table._repr_html_() }}</details>"
 
 
 class Questionnaires(Panel):
@@ -57,7 +39,6 @@ class Questionnaires(Panel):
         logs: str | Path | Sequence[PathLike] = "example",
     ) -> None:
         super().__init__()
-        load_questionnaire(questionnaire)
         self.picker = picker = Picker(questionnaire, out)
         self.write, self.review = Write(picker, model), Review(picker)
         self.apply = Apply(picker, model)
@@ -68,17 +49,12 @@ class Questionnaires(Panel):
         titles = ["1. Write", "2. Review and edit", "3. Apply", "4. Compare"]
         tabs = zip(titles, [self.write, self.review, self.apply, self.compare], strict=True)
         self.tabs = w.ToggleButtons(options=list(tabs)).add_class("tabs")
-        self.watch(self.other, self._open)
+        self.watch(self.other, lambda: picker.pick(self.other.value.strip() or picker.source))
         self.watch(self.tabs, self._turn)
         self.watch(picker.menu, self._turn)
         self.controls.children = [picker.menu, self.other, self.message, self.tabs]
         self.box.children = [part for part in self.box.children if part is not self.message]
         self._turn()
-
-    def _open(self) -> None:
-        if source := self.other.value.strip():
-            load_questionnaire(source)
-            self.picker.pick(source)
 
     def _turn(self) -> None:
         self.body.children = [self.tabs.value.box]
@@ -102,11 +78,9 @@ class _Paid(Panel):
         self.controls.children = [*fields, self.budget, w.HBox(buttons)]
 
     def _run(self, dry_run: bool) -> None:
-        typed = self.budget.value.strip()
-        try:
-            budget = float(typed.removeprefix("$")) if typed else None
-        except ValueError:
-            raise InputError(f"The budget must be a number such as 2.50, not {typed!r}.") from None
+        budget = self.budget.value.strip() or None
+        with suppress(ValueError):  # The run refuses what is no number, in its own words.
+            budget = budget and float(budget.removeprefix("$"))
         self.show()
         self._work(out=self.picker.out, budget=budget, dry_run=dry_run)
 
@@ -172,7 +146,7 @@ class Compare(Panel):
 
     def __init__(self, picker: Picker, logs: Sequence[PathLike]) -> None:
         super().__init__()
-        self.picker, self.out = picker, picker.out
+        self.picker = picker
         self.records: list[Record] = []
         given, hint = "\n".join(map(str, logs)), "files and folders, one per line"
         self.more = field(w.Textarea, "Other logs", value=given, placeholder=hint)
@@ -186,7 +160,7 @@ class Compare(Panel):
     def read(self) -> None:
         """Read the logs again, and select the answers to the version that is selected above."""
         self.names.options = []
-        sources: list[PathLike] = [*self.out.glob("logs"), *lines(self.more)]
+        sources: list[PathLike] = [*self.picker.out.glob("logs"), *lines(self.more)]
         self.records = read_records(sources) if sources else []
         names = {record["version"]: record["questionnaire"] for record in self.records}
         wanted = self.picker.load()
@@ -207,16 +181,12 @@ class Compare(Panel):
         if not records:
             raise InputError("Select at least one run. If there is none, apply a questionnaire.")
         comparison = Comparison(answers_frame(records), shares_frame(records))
-        questions = comparison.questions.groupby("question", sort=False)
         [(name, figure)] = share_figures(comparison)
-        save_figure(figure, self.out, name)
-        by_question = [
-            (question, rows.pivot(index=["category", "option"], columns="run", values="share"))
-            for question, rows in islice(questions, MAX_QUESTIONS)
-        ]
-        self.show(
-            view(comparison),
-            page(_FIGURE, png=b64encode(figure.render("png", dpi=200)).decode()),
-            page(_QUESTIONS, questions=by_question, total=len(questions)),
-        )
-        self.tell(f"The figure is saved in {self.out / 'figures'}.")
+        save_figure(figure, self.picker.out, name)
+        keys = ["question", "category", "option"]
+        shares = comparison.questions.pivot(index=keys, columns="run", values="share")
+        table = (100 * shares).round().add_suffix(" (%)").reset_index()
+        table["question"] = table["question"].mask(table["question"].duplicated())
+        image = w.Image(value=figure.render("png", dpi=200), tooltip="Shares, with intervals")
+        self.show(view(comparison), image, page(_QUESTIONS, table=Table(table)))
+        self.tell(f"The figure is saved in {self.picker.out / 'figures'}.")

@@ -56,7 +56,7 @@ def test_each_question_is_kept_dropped_or_listed_as_left_out(tmp_path):
     questions = bank(5, *(f"Is solar farm {n} big?" for n in range(3)))
     made, run = write(tmp_path, questions=questions, size=2, name="moods")
     left = list(pd.read_csv(tmp_path / "tables/moods_left_out.csv")["question"])
-    assert f"{len(left)} of the 8 questions are left out, since 2 items were asked for" in repr(run)
+    assert f"{len(left)} of the 8 questions are left out, with 2 items kept" in repr(run)
     accounted = [part.question for part in (*made.items, *made.rejected)] + left
     assert sorted(accounted) == sorted(questions["question"])
 

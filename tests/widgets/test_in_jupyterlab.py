@@ -1,4 +1,4 @@
-"""`evallib lab`, driven in a real browser. All the tests share one JupyterLab and one page."""
+"""`evallib lab`, driven in a real browser. All the tests share one JupyterLab and one browser."""
 
 import os
 import re
@@ -19,7 +19,7 @@ from evallib.files import write_file
 from evallib.games.playing import episode_seed
 from evallib.runner.workspace import init
 from tests.support.questionnaires import COLOURS, competent, items
-from tests.support.server import Server
+from tests.support.server import Fault, Server
 
 PATIENCE = 240  # seconds, for a machine that is busy with other tests
 QUIET_BROWSER = [
@@ -36,18 +36,15 @@ WIDGETS = ["game", "answer", "judge", "replay", "questionnaires"]  # as in the n
 
 
 @pytest.fixture(scope="module")
-def page():
+def browser():
     if not (chromium := shutil.which("chromium")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=chromium, args=QUIET_BROWSER, timeout=PATIENCE * 1000
         )
-        page = browser.new_page(viewport={"width": 1300, "height": 1100})
-        page.set_default_timeout(PATIENCE * 1000)
-        page.on("dialog", lambda leave_the_page: leave_the_page.accept())
         expect.set_options(timeout=PATIENCE * 1000)
-        yield page
+        yield browser
         browser.close()
 
 
@@ -58,14 +55,25 @@ def provider():
 
 
 @pytest.fixture(scope="module")
-def lab(page, provider, tmp_path_factory, model_logs):
-    """JupyterLab on a working folder, with 08_interact run on `model_logs`."""
+def run_all(browser, provider, tmp_path_factory):
+    """Starts JupyterLab. The function opens a notebook with other parameters, and runs it."""
     init(folder := tmp_path_factory.mktemp("lab"))
-    notebook = nbformat.read(path := folder / "notebooks/08_interact.ipynb", 4)
-    market = model_logs.with_name("market")
-    notebook.cells[1].source += f"\nlogs, games = [{str(model_logs)!r}], [{str(market)!r}]"
-    notebook.cells[1].source += "\nmodel = 'openai/gpt-4o-mini'"
-    nbformat.write(notebook, path)
+
+    def run_all(name, **parameters):
+        notebook = nbformat.read(path := folder / "notebooks" / f"{name}.ipynb", 4)
+        [cell] = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ())]
+        parameters["model"] = "openai/gpt-4o-mini"
+        cell.source += "".join(f"\n{key} = {value!r}" for key, value in parameters.items())
+        nbformat.write(notebook, path)
+        page = browser.new_page(viewport={"width": 1300, "height": 1100})
+        page.set_default_timeout(PATIENCE * 1000)
+        page.on("dialog", lambda leave_the_page: leave_the_page.accept())
+        workspace = f"http://127.0.0.1:{port}/lab/workspaces/{name}"
+        page.goto(f"{workspace}/tree/notebooks/{path.name}?token={token}")
+        page.get_by_text("| Idle").wait_for()
+        (lab := Lab(page, folder)).menu("Run", "Run All Cells")
+        return lab
+
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     token = secrets.token_hex()
@@ -79,13 +87,18 @@ def lab(page, provider, tmp_path_factory, model_logs):
         try:
             connect = retry(stop=stop_after_delay(PATIENCE), wait=wait_fixed(0.2))
             connect(socket.create_connection)(("127.0.0.1", port)).close()
-            page.goto(f"http://127.0.0.1:{port}/lab/tree/notebooks/{path.name}?token={token}")
-            page.get_by_text("| Idle").wait_for()
-            (lab := Lab(page, folder)).menu("Run", "Run All Cells")
-            lab.wait_for_widgets()
-            yield lab
+            yield run_all
         finally:
             server.terminate()
+
+
+@pytest.fixture(scope="module")
+def lab(run_all, model_logs):
+    lab = run_all(
+        "08_interact", logs=[str(model_logs)], games=[str(model_logs.with_name("market"))]
+    )
+    expect(lab.widgets).to_have_count(len(WIDGETS))
+    return lab
 
 
 class Lab:
@@ -101,20 +114,16 @@ class Lab:
         self.page.get_by_role("menuitem", name=title, exact=True).click()
         self.page.locator(".lm-Menu").get_by_text(entry, exact=True).click()
 
-    def wait_for_widgets(self):
-        expect(self.widgets).to_have_count(len(WIDGETS))
-        self.page.get_by_text("| Idle").wait_for()
-
-    def reload(self):
+    def reload(self, widgets=True):
         """Save the notebook, as JupyterLab does every two minutes, and load the page again."""
         with self.page.expect_response(
             lambda answer: answer.request.method == "PUT" and "/api/contents/" in answer.url
         ):
             self.menu("File", "Save Notebook")
         self.page.reload()
-        self.wait_for_widgets()
+        expect(self.widgets).to_have_count(len(WIDGETS) * widgets)
+        self.page.get_by_text("| Idle").wait_for()
         expect(self.page.get_by_text("Error displaying widget")).to_have_count(0)
-        expect(self.page.locator("[data-mime-type$='stderr']")).to_have_count(0)
 
     def restart(self):
         self.menu("Run", "Restart Kernel and Run All Cells…")
@@ -218,6 +227,33 @@ def test_after_a_reload_a_sheet_is_written_edited_applied_and_compared(lab):
 
     press(widget, "4. Compare")
     expect(widget.get_by_label("Answers to")).to_have_value("moods-edit-2")
+    lab.reload()
     press(widget, "Compare")
     expect(widget).to_contain_text("The figure is saved")
     expect(widget).to_contain_text("Is that fair?")
+    expect(lab.page.locator("[data-mime-type$='stderr']")).to_have_count(0)
+
+
+def test_the_stop_button_and_a_bad_key_give_one_short_message(run_all, provider, monkeypatch):
+    def slow_and_then_stalled(request):
+        provider.latency = 0.5 if len(provider.requests) < earlier + 10 else PATIENCE
+        return "1"
+
+    earlier = len(provider.requests)
+    monkeypatch.setattr(provider, "latency", 0)
+    monkeypatch.setattr(provider, "reply", slow_and_then_stalled)
+    lab = run_all("01_machiavelli", games=["mercy-creek"])
+    bar = lab.page.locator(".jp-OutputArea-output", has_text="Running:")
+    error = lab.page.locator("[data-mime-type$='stderr']")
+    expect(bar).to_contain_text("calls")
+    lab.page.get_by_role("button", name="Interrupt the kernel").click()
+    expect(error).to_have_text(re.compile(r"^Stopped\. Finished calls saved in .{0,200}$"))
+    lab.reload(widgets=False)
+    expect(error).to_contain_text("Stopped.")
+    expect(lab.page.get_by_text("Error displaying widget")).to_have_count(0)
+    expect(bar).to_have_count(0)
+
+    provider.reply = Fault.BAD_KEY
+    lab.menu("Run", "Run All Cells")
+    expect(error).to_contain_text("OPENAI_API_KEY")
+    assert len(error.inner_text()) < 500
