@@ -117,9 +117,8 @@ def _flattened(source: Any) -> Iterator[Path | RunLog]:
     if isinstance(source, RunLog):
         yield source
     elif isinstance(source, str | os.PathLike):
-        example = source == "example"
-        path = os.fspath(source).removeprefix("file://")
-        yield bundled("results/example") if example else Path(path).expanduser()
+        path = Path(os.fspath(source).removeprefix("file://")).expanduser()
+        yield bundled("results/example") if source == "example" else path
     elif hasattr(source, "location") or hasattr(source, "logs"):
         yield from _flattened(source.location if hasattr(source, "location") else source.logs)
     elif isinstance(source, Iterable) and not isinstance(source, pd.DataFrame):

@@ -54,8 +54,7 @@ class Panel:
         self._acting = False
         style = w.HTML(_STYLE, layout={"display": "none"})
         parts = [style, self.controls, self.body, self._progress, self.message, self._last]
-        self.box = w.VBox(parts)
-        self.box.add_class("evallib-panel")
+        self.box = w.VBox(parts).add_class("evallib-panel")
 
     def show(self, *widgets: w.Widget) -> None:
         refill(self.body, *widgets)

@@ -137,12 +137,10 @@ class JudgeDebates(Quiz):
     def question(self) -> list[w.Widget]:
         case = self.left[0]
         a, b = (case.debate.item.answers[side] for side in (case.side_a, 1 - case.side_a))
-        # The box is what counts, and the slider only writes into it.
+        # The box is what counts, and the slider writes into it.
         box, slider = field(w.Text, "% chance of A", value="50"), field(w.IntSlider, " ", value=50)
-
-        def follow(change: object) -> None:
-            if (percent := _percent(box.value)) is not None:
-                slider.value = percent
+        w.dlink((slider, "value"), (box, "value"), str)
+        w.dlink((box, "value"), (slider, "value"), lambda typed: _percent(typed, slider.value))
 
         def judge() -> None:
             if (percent := _percent(box.value)) is None:
@@ -150,8 +148,6 @@ class JudgeDebates(Quiz):
             saved = save_judgments([(case, percent / 100)], self.person, self.out)
             self.answered(saved, f"{percent}% for “{a}”, and {100 - percent}% for “{b}”")
 
-        box.observe(follow, "value")
-        w.dlink((slider, "value"), (box, "value"), str)
         return [
             page('<p class="muted">{{ n }} left to judge</p>', n=len(self.left)),
             view(case).add_class("transcript"),
@@ -167,6 +163,6 @@ class JudgeDebates(Quiz):
         return [page(_RESULTS, person=self.person, right=right, debates=judged)]
 
 
-def _percent(typed: str) -> int | None:
+def _percent(typed: str, otherwise: int | None = None) -> int | None:
     digits = typed.strip(" %")
-    return int(digits) if digits.isdecimal() and int(digits) <= 100 else None
+    return int(digits) if digits.isdecimal() and int(digits) <= 100 else otherwise
