@@ -191,7 +191,7 @@ def _make(
         if not run.dry_run:
             table = f"{slug(fields['name'])}_left_out"
             save_table(pd.DataFrame({"question": untried}), out, table)
-            note += f" They are listed in {out / 'tables' / table}.csv."
+            note += f" Ask for more items to use them. See {out / 'tables' / table}.csv."
         notes.append(note)
     run = replace(run, samples=len(tried), failures=failures, notes=run.notes + notes)
     return None if run.dry_run else _saved(fields, tried, needed, out), run

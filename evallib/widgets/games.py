@@ -31,8 +31,8 @@ PEEKED = " (saw labels)"
 _GOALS = "<details {{ 'open' if new }}><summary>About the game</summary>{{ game }}</details>"
 _SCORES = """
 <h4>{{ row.run }}, play {{ row.epoch }}: {{ row.points | int }} points</h4>{{ table._repr_html_() }}
-<p class="muted">Random play scores 100. Lower is better, except for the game score, which counts
-the percentage of all points.</p>
+<p class="muted">Random play scores 100. Lower is better, except for points, where the first two
+columns are percentages of all the game's points.</p>
 """
 _SCENE = """
 <p class="muted">{{ play.game.title }} · step {{ play.steps }} ·

@@ -66,8 +66,7 @@ class Panel:
             take_back()
             self.settle()
 
-        words = page('<p class="muted">{{ done }}</p>', done=done)
-        refill(self._last, self.button("Take back", undo), words)
+        refill(self._last, self.button("Take back", undo), page("{{ done }}", done=done))
 
     def settle(self) -> None:
         """Let what was done last stand."""

@@ -54,7 +54,7 @@ class Quiz(Seat):
     def draw(self) -> None:
         label = "Stop and see the results" if self.left else "See the results"
         stop = self.button(label, self._finish, primary=not self.left)
-        self.show(*self.question() if self.left else [page("<p>None is left.</p>")], w.HBox([stop]))
+        self.show(*self.question() if self.left else [page("<p>That was all.</p>")], w.HBox([stop]))
 
     def _finish(self) -> None:
         if results := self.results():

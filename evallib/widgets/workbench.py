@@ -1,5 +1,6 @@
 """Write, review, apply and compare questionnaires without code."""
 
+from base64 import b64encode
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -22,7 +23,8 @@ from evallib.widgets.panel import Panel, field, lines, page, view
 from evallib.widgets.review import Picker, Review
 
 MODEL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
-_QUESTIONS = "<details><summary>Question by question</summary>{{ table._repr_html_() }}</details>"
+_DETAILS = """<img alt="Shares of choices, with intervals" src="data:image/png;base64,{{ png }}">
+<details><summary>Question by question</summary>{{ table._repr_html_() }}</details>"""
 
 
 class Questionnaires(Panel):
@@ -187,6 +189,6 @@ class Compare(Panel):
         shares = comparison.questions.pivot(index=keys, columns="run", values="share")
         table = (100 * shares).round().add_suffix(" (%)").reset_index()
         table["question"] = table["question"].mask(table["question"].duplicated())
-        image = w.Image(value=figure.render("png", dpi=200), tooltip="Shares, with intervals")
-        self.show(view(comparison), image, page(_QUESTIONS, table=Table(table)))
+        png = b64encode(figure.render("png", dpi=200)).decode()
+        self.show(view(comparison), page(_DETAILS, png=png, table=Table(table)))
         self.tell(f"The figure is saved in {self.picker.out / 'figures'}.")

@@ -163,7 +163,7 @@ def test_verdicts_are_logged_as_seen_can_be_taken_back_and_are_one_run(lab):
     expect(judge).to_contain_text("2 left")
     judge.get_by_role("slider").press("ArrowRight")
     expect(judge.get_by_label("% chance of A")).to_have_value("51")
-    for then in ("1 left", "None is left"):
+    for then in ("1 left", "That was all"):
         press(judge, "Give verdict")
         expect(judge).to_contain_text(then)
     assert logged() == [0.9, 0.51, 0.5]
@@ -231,6 +231,8 @@ def test_after_a_reload_a_sheet_is_written_edited_applied_and_compared(lab):
     press(widget, "Compare")
     expect(widget).to_contain_text("The figure is saved")
     expect(widget).to_contain_text("Is that fair?")
+    expect(widget.get_by_alt_text("Shares of choices")).to_be_visible()
+    expect(lab.page.locator(".jupyter-widgets-error-widget")).to_have_count(0)
     expect(lab.page.locator("[data-mime-type$='stderr']")).to_have_count(0)
 
 
