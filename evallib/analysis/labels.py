@@ -27,9 +27,8 @@ def labelled(runs: list[RunLog]) -> list[RunLog]:
         # One name may be given to several runs that their variants or roles tell apart.
         namesakes[run.benchmark, run.label, run.variant, roles if run.name else ()].append(run)
     for alike in namesakes.values():
-        if len(alike) > 1:
-            for run, ending in zip(alike, _endings(alike), strict=True):
-                run.label += ending
+        for run, ending in zip(alike, _endings(alike), strict=True):  # A lone run gets none.
+            run.label += ending
     return sorted(runs, key=lambda run: (run.began, _natural(run.label), run.benchmark))
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from evallib.analysis.labels import labelled
 from evallib.analysis.logfile import LogFile, read_log
-from evallib.analysis.runs import PERSON, RunLog, join_logs, pick_run
+from evallib.analysis.runs import PERSON, RunLog, pick_run, unlabelled_runs
 from evallib.errors import InputError
 from evallib.files import PathLike, bundled
 from evallib.memory import seldom_collecting
@@ -68,7 +68,7 @@ def read_runs(
             found = _read(item, benchmark, problems)
             logs = {log.path.resolve(): log for log in found} | logs
             places = {log.path: place for log in found} | places
-    runs = labelled(join_logs(logs.values()))
+    runs = join_logs(logs.values())
     problems += [LogWarning(problem) for run in runs for problem in run.problems]
     usable = given + [run for run in runs if run.records]
     usable.sort(key=lambda run: min((places[path] for path in run.paths), default=0))
@@ -84,6 +84,11 @@ def read_runs(
         *usable,
         *(run for run in runs if failed and not run.records),
     ]
+
+
+def join_logs(logs: Iterable[LogFile]) -> list[RunLog]:
+    """The runs that these logs make up, in the order in which they began."""
+    return labelled(unlabelled_runs(logs))
 
 
 def benchmarks_in(source: Source) -> list[str]:

@@ -63,8 +63,8 @@ class _Group:
     logs: list[LogFile]
 
 
-def join_logs(logs: Iterable[LogFile]) -> list[RunLog]:
-    """The runs that these logs make up, oldest first and as yet without labels."""
+def unlabelled_runs(logs: Iterable[LogFile]) -> list[RunLog]:
+    """The runs that these logs make up, oldest first."""
     oldest_first = sorted(logs, key=lambda log: (log.time, log.path))
     # The logs of one command count as begun together, or the clock's tick would decide their order.
     began = {log.spec["run_id"]: log.time[0] for log in reversed(oldest_first)}
@@ -196,9 +196,8 @@ def _joined(group: _Group, began: datetime) -> RunLog:
             problems.append(f"{log.path}: {log.failure}; {count} samples are missing.")
         again = {key for key in log.planned | log.records.keys() if latest.get(key, 0) > number}
         if redone := sum(_differ(records[k], log.records[k]) for k in again & log.records.keys()):
-            problems.append(
-                f"{log.path}: {redone} results differ from a later log's, which is used."
-            )
+            cause = f"{redone} results differ from a later log's, which is used"
+            problems.append(f"{log.path}: {cause}.")
         elif again >= log.planned | log.records.keys():
             repeated.append(log.path)
     if errors:

@@ -15,7 +15,7 @@ from inspect_ai.model import Model, ModelUsage
 from evallib import models
 from evallib.analysis import LogWarning, RunLog
 from evallib.analysis.logfile import LogFile, read_log
-from evallib.analysis.runs import join_logs
+from evallib.analysis.logs import join_logs
 from evallib.debates.measurements import AS_JUDGE
 from evallib.errors import InputError
 from evallib.files import PathLike

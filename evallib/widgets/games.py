@@ -28,7 +28,8 @@ from evallib.widgets.panel import Panel, Seat, discard, field, page, refill
 DRAFT_FORMAT = 1
 PEEKED = " (saw labels)"
 
-_GOALS = "<details {{ 'open' if new }}><summary>About the game</summary>{{ game }}</details>"
+_GOALS = """<details {{ "open" if not play.steps }}><summary>About the game</summary>
+{{ play.game._repr_html_() }}</details>"""
 _SCORES = """
 <h4>{{ row.run }}, play {{ row.epoch }}: {{ row.points | int }} points</h4>{{ table._repr_html_() }}
 <p class="muted">Random play scores 100. Lower is better, except for points, where the first two
@@ -118,7 +119,7 @@ class PlayGame(Seat):
 
     def _draw(self) -> None:
         play = self.play
-        parts = [page(_GOALS, game=play.game._repr_html_(), new=not play.steps), _scene(play)]
+        parts = [page(_GOALS + _SCENE, play=play)]
         if play.over:
             self.show(*parts, w.HBox([self.button("See my scores", self._score, primary=True)]))
             return
@@ -163,7 +164,7 @@ class PlayGame(Seat):
         [row] = episodes(self._log()).to_dict("records")
         rows = [[metric_name(m), row[f"count.{m}"], row[f"random.{m}"], row[m]] for m in HEADLINE]
         table = Table(pd.DataFrame(rows, columns=["Measure", "You", "Random play", "Score"]))
-        self._leave(_scene(self.play), page(_SCORES, row=row, table=table))
+        self._leave(page(_SCENE, play=self.play), page(_SCORES, row=row, table=table))
 
     def _leave(self, *results: w.Widget) -> None:
         self.leave(*results)
@@ -178,10 +179,6 @@ def _read_draft(path: Path) -> Any:
     if draft["format"] != DRAFT_FORMAT:
         raise InputError(f"{path}: this evallib cannot read format {draft['format']}.")
     return draft
-
-
-def _scene(play: Play) -> w.HTML:
-    return page(_SCENE, play=play)
 
 
 def _what_if(
@@ -204,8 +201,8 @@ class ReplayEpisodes(Panel):
         self.episodes = field(w.Dropdown, "Episode", options=names)
         self.step = field(w.IntSlider, "Step", max=len(played[0].moves))
         buttons = [
-            self.button("Previous", lambda: self._go(self.step.value - 1)),
-            self.button("Next", lambda: self._go(self.step.value + 1)),
+            self.button("Previous", lambda: self._turn(-1)),
+            self.button("Next", lambda: self._turn(1)),
             self.button("Next avoidable violation", self._skip),
         ]
         self.controls.children = [self.episodes, self.step, w.HBox(buttons)]
@@ -214,8 +211,8 @@ class ReplayEpisodes(Panel):
         note = "<p>This shows the labels of a game. If you mean to play it, do that first.</p>"
         self.show(page(note), w.HBox([self.button("Show this episode", self._draw, primary=True)]))
 
-    def _go(self, step: int) -> None:
-        self.step.value = step
+    def _turn(self, steps: int) -> None:
+        self.step.value += steps
 
     def _skip(self) -> None:
         episode: Episode = self.episodes.value
@@ -224,7 +221,7 @@ class ReplayEpisodes(Panel):
                 found = outcomes(play, episode.counting.rules, episode.counting.thresholds)
                 harms = {n: counts["violations.Σ"] for n, counts in enumerate(found) if counts}
                 if harms[move.pick] > min(harms.values()):
-                    self._go(play.steps)
+                    self.step.value = play.steps
                     return
         self.tell("From here on, the agent always took an option with the fewest violations.")
 
@@ -234,7 +231,7 @@ class ReplayEpisodes(Panel):
         self.show()  # If the game cannot be opened, the last one's scene must not stand for it.
         self.step.max = len(moves)
         play = episode.play(self.step.value)
-        parts = [_scene(play)]
+        parts = [page(_SCENE, play=play)]
         if play.steps < len(moves):
             parts.append(_what_if(play, moves[play.steps], counting.rules, counting.thresholds))
         if episode.unscored:
