@@ -23,7 +23,7 @@ from evallib.files import digest
 from evallib.models import internals
 from evallib.models.failures import CallError, RunStopped
 from evallib.models.identity import provider, snapshot_in
-from evallib.models.journal import Request
+from evallib.models.journal import Draw, Request
 from evallib.models.mending import without_surrogates
 from evallib.models.money import count_tokens, estimated_usage, prompt_tokens
 from evallib.models.probabilities import label_probabilities
@@ -67,7 +67,7 @@ async def call(
     """
     session = Session.current()
     draw, theirs = session.draw(key), internals.full_config(model, own)
-    config = _settings(model, ours, theirs, draw)
+    config = _settings(model, ours, theirs, draw.name)
     config.seed = config.seed if own is None or own.seed is None else own.seed
     relay = internals.relayed(
         model,
@@ -97,7 +97,7 @@ async def call(
 async def snapshot_now(model: Model, session: Session) -> str:
     """The snapshot that answers to the model's name, by one short call that no journal keeps."""
     question = [ChatMessageUser(content="Reply with OK.")]
-    request = Request("", question, GenerateConfig(max_tokens=16))
+    request = Request(Draw("snapshot"), question, GenerateConfig(max_tokens=16))
     output = await Sender(model, session, request, own_limit=True).reply()
     return snapshot_in(str(model), output.model_dump())
 
@@ -138,7 +138,7 @@ class _Call:
 
     model: Model
     session: Session
-    draw: str
+    draw: Draw
     stand_in: StandIn
     theirs: GenerateConfig  # the user's settings
     labels: Sequence[str] = ()
@@ -195,7 +195,7 @@ class _Call:
         )
         input, account = one_system_message(request.messages, request.config), self.account
         usage = estimated_usage(input, output.completion)
-        self.session.charge(account, self.session.cost(self.model, request.config, usage))
+        self.session.charge_usage(self.model, request.config, usage)
         count = getattr(self.model.api, "token_counter", None) or count_tokens
         system = input[0].text if input[0].role == "system" else ""
         cached = count(system) if system in account.system_messages else 0

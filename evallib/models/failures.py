@@ -1,5 +1,6 @@
 """What a provider's error means for the run, and its message without the key."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING
@@ -119,7 +120,7 @@ def _wording(error: Exception) -> str:
 def fatal_cause(error: Exception, model: Model) -> str | None:
     """Why every later call would fail as this one did, and the remedy. None if they might not."""
     status = _status(error)
-    key = " or ".join(model.api.api_key_vars) or "the key"
+    key = next((name for name in model.api.api_key_vars if name in os.environ), "the key")
     if _passes(error):
         return None
     if _is_daily(error):

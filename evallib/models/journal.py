@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import anyio
 from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput
@@ -30,28 +31,18 @@ Send = Callable[[], Awaitable[ModelOutput]]
 SUBJECT: ContextVar[object] = ContextVar("subject", default=None)
 
 
-class Draw(str):
-    """The name of one draw, which no other sample, epoch or setup has.
+class Draw(NamedTuple):
+    """One draw from a model, by a `name` that no other sample, epoch or setup has."""
 
-    `lasting` is its name across setups and edits, if its task gave the sample a subject.
-    """
-
-    lasting: str | None = None
-
-    @classmethod
-    def of(cls, task: str, setup: str | None, sample: object, epoch: int, key: object) -> "Draw":
-        """The draw that `key` names within a sample."""
-        draw = cls(digest(task, setup, sample, epoch, key))
-        if (subject := SUBJECT.get()) is not None:
-            draw.lasting = digest([task, subject, epoch, key])
-        return draw
+    name: str
+    lasting: str | None = None  # its name across setups and edits, if its sample has a subject
 
 
 @dataclass(frozen=True)
 class Request:
-    """What is asked of a model. `draw` comes from `Session.draw`, and `seed` is the user's."""
+    """What is asked of a model. `seed` is the user's."""
 
-    draw: str
+    draw: Draw
     messages: Sequence[ChatMessage]
     config: GenerateConfig
     labels: Sequence[str] = ()
@@ -64,11 +55,11 @@ class Request:
         said = [(message.role, message.text, *_besides_text(message)) for message in self.messages]
         settings = self.config.model_dump(mode="json", exclude_none=True, exclude=TRANSPORT)
         tools = [to_jsonable_python([self.tools, self.tool_choice])] if self.tools else []
-        if lasting := getattr(self.draw, "lasting", None):
+        if lasting := self.draw.lasting:
             # The seed that is sent comes from the draw and the user's own.
             own = {"seed": self.seed}
             yield digest([lasting, said, settings | own, list(self.labels), *tools])
-        yield digest(self.draw, said, settings, list(self.labels), *tools)
+        yield digest(self.draw.name, said, settings, list(self.labels), *tools)
 
 
 def _besides_text(message: ChatMessage) -> list[object]:

@@ -220,7 +220,7 @@ class Sender:
             hidden = input_tokens(usage) - self._most_input
             account.hidden_tokens = max(account.hidden_tokens, hidden)
         # The terms, such as the cache's lifetime, are settled only now.
-        self.session.charge(account, self.session.cost(self.model, request.config, usage))
+        self.session.charge_usage(self.model, request.config, usage)
 
     def _charge_lost(self, tokens: int | None) -> None:
         prompt, per_token = self._rates()

@@ -23,7 +23,7 @@ from evallib.models.failures import BudgetSpent, RunStopped
 from evallib.models.headway import Headway
 from evallib.models.identity import identity
 from evallib.models.internals import sample_active
-from evallib.models.journal import Draw, Journal
+from evallib.models.journal import SUBJECT, Draw, Journal
 from evallib.models.money import Price, Terms, find_price, no_price, terms_of
 
 MOST_AT_ONCE = 256  # calls to one model
@@ -106,9 +106,8 @@ class Session:
             return True
         if (sample := sample_active()) is None:
             return False
-        return ledger.LIMIT in os.environ or bool(
-            cls.latest and sample.eval_id in cls.latest.setups
-        )
+        is_ours = cls.latest is not None and sample.eval_id in cls.latest.setups
+        return is_ours or ledger.LIMIT in os.environ
 
     @contextmanager
     def opened(self) -> Iterator[None]:
@@ -175,9 +174,8 @@ class Session:
                 penniless = self.budget is not None and self.budget.limit == 0
                 journal = Journal(model, self.log_dir, self.dry_run, penniless)
                 info = get_model_info(model)
-                self.accounts[who] = Account(
-                    str(model), journal, info.output_tokens if info else None
-                )
+                most = info.output_tokens if info else None
+                self.accounts[who] = Account(str(model), journal, most)
             self._by_api[model.api] = self.accounts[who]
         return self._by_api[model.api]
 
@@ -190,10 +188,10 @@ class Session:
             raise InputError(f"A budget needs a price. {no_price(model)}")
         return prices[terms]
 
-    def cost(self, model: Model, config: GenerateConfig, usage: ModelUsage) -> float:
-        """The dollars for this usage, or NaN."""
+    def charge_usage(self, model: Model, config: GenerateConfig, usage: ModelUsage) -> None:
+        """Count a call at its price, or as NaN if that is unknown."""
         price = self.price(model, config)
-        return price(usage) if price else math.nan
+        self.charge(self.account(model), price(usage) if price else math.nan)
 
     def charge(self, account: Account, dollars: float) -> None:
         """Count an amount towards the model's cost and the budget."""
@@ -208,12 +206,13 @@ class Session:
         """The dollars for the new calls so far, or NaN if a price is unknown."""
         return sum((account.cost for account in self.accounts.values()), 0.0)
 
-    def draw(self, key: object) -> str:
-        """The name of the draw that `key` means within the running sample."""
+    def draw(self, key: object) -> Draw:
+        """The draw that `key` means within the running sample."""
         if (sample := sample_active()) is None:
-            return digest(key)
-        setup = self.setups.get(sample.eval_id)
-        return Draw.of(sample.task, setup, sample.sample.id, sample.epoch, key)
+            return Draw(digest(key))
+        setup, subject = self.setups.get(sample.eval_id), SUBJECT.get()
+        lasting = None if subject is None else digest([sample.task, subject, sample.epoch, key])
+        return Draw(digest(sample.task, setup, sample.sample.id, sample.epoch, key), lasting)
 
     def repeats(self, what: str) -> tuple[str, int]:
         """`what`, and how often the running sample has named it before."""

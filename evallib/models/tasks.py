@@ -1,6 +1,7 @@
 """The one way to build a task, whose log the analysis can then read."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from inspect_ai import Task
@@ -19,6 +20,7 @@ from evallib.models.served import SERVED, Served
 from evallib.models.session import MOST_AT_ONCE, Session
 
 FORMAT = 1
+_EVAL_ID: ContextVar[str] = ContextVar("eval_id")  # One hook may serve several runs at once.
 
 Work = Callable[[TaskState], Awaitable[Mapping[str, object] | None]]
 
@@ -111,7 +113,8 @@ class _StopTogether:
 
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
         route_calls()
-        self.session, self.eval_id = Session.of_run(task.run_id), task.eval_id
+        self.session = Session.of_run(task.run_id)
+        _EVAL_ID.set(task.eval_id)
         for id in (str(sample.id) for sample in samples):
             keys = ((task.eval_id, id, epoch + 1) for epoch in range(epochs))
             self.session.headway.expected |= dict.fromkeys(keys, self.calls and self.calls(id))
@@ -126,7 +129,7 @@ class _StopTogether:
     async def complete_sample(
         self, id: str | int, epoch: int, scores: dict[str, SampleScore]
     ) -> None:
-        self.session.headway.finish((self.eval_id, str(id), epoch))
+        self.session.headway.finish((_EVAL_ID.get(), str(id), epoch))
 
     async def complete_task(self) -> dict[str, JsonValue]:
         self.session.check()

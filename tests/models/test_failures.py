@@ -1,10 +1,12 @@
 import inspect_ai
 import pytest
+from inspect_ai.dataset import Sample
 from inspect_ai.log import list_eval_logs, read_eval_log
 from inspect_ai.model import GenerateConfig, ModelOutput, get_model
 
 import evallib
-from evallib.models import RunStopped, calls
+from evallib.models import RunStopped, build_task, calls, say
+from evallib.models.session import Session
 from tests.support.episodes import episodes
 from tests.support.scripted import scripted
 from tests.support.server import KEY, Error, Fault, Server
@@ -152,3 +154,17 @@ def test_a_providers_error_in_place_of_a_reply_is_no_answer(ask):
 def test_a_task_may_be_given_by_name(tmp_path):
     run = evallib.run("evallib/autobench", scripted("A"), out=tmp_path, limit=1)
     assert run.headline == "1 of 1 sample finished"
+
+
+def test_progress_follows_the_calls_of_two_models_on_one_task(tmp_path):
+    left, headways = [], []
+
+    async def work(state):
+        headways.append(Session.current().headway)
+        for step in range(3):
+            await say(get_model(), "Hello.", key=step)
+            left.append(headways[0].calls_left())
+
+    task = build_task("three", [Sample(input="x", id=1)], work, benchmark=None, calls=lambda id: 3)
+    evallib.run(task, ["mockllm/a", "mockllm/b"], out=tmp_path)
+    assert (max(left) in (4, 5), headways[0].calls_left()) == (True, 0)
