@@ -26,7 +26,6 @@ FOLDER = ".journal"
 
 Send = Callable[[], Awaitable[ModelOutput]]
 
-
 # What the running sample is about, which names its draws in place of the task's setup and its id.
 SUBJECT: ContextVar[object] = ContextVar("subject", default=None)
 

@@ -13,6 +13,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils.logging import disable_progress_bar
 
 from evallib.errors import InputError
+from evallib.files import parse_json, read_text
 from evallib.models.local.network import Network
 from evallib.models.local.packed import PackedNetwork, packable
 from evallib.models.local.prompts import Prompter
@@ -31,7 +32,8 @@ def load(source: str, device: str, dtype: str) -> tuple[Network, Prompter]:
     is_adapter = Path(source).is_dir() and not Path(source, "config.json").is_file()
     if is_adapter and not find_spec("peft"):
         raise InputError(f"local/{source} is a LoRA adapter, which needs: pip install peft")
-    base = _read(_base_of, source) if is_adapter else source
+    about = Path(source, "adapter_config.json")
+    base = parse_json(read_text(about), about)["base_model_name_or_path"] if is_adapter else source
 
     def weights() -> Any:
         options = {"dtype": dtype, "use_safetensors": True, "output_loading_info": True}
@@ -64,14 +66,8 @@ def _device(name: str) -> torch.device:
         raise InputError(f"The device {name!r} is not available here. Try {best}.") from error
 
 
-def _base_of(adapter: str, **options: object) -> str:
-    from peft import PeftConfig
-
-    return str(PeftConfig.from_pretrained(adapter).base_model_name_or_path)
-
-
 def _merged(model: Any, adapter: str) -> Any:
-    from peft import PeftModel
+    from peft import PeftModel  # type: ignore[import-not-found, unused-ignore]
 
     try:
         with warnings.catch_warnings():
