@@ -100,6 +100,7 @@ def debate_task(
         setup=setup | {"prompts": prompts.VERSION},
         roles=roles,
         subject=lambda id: (seed, id),
+        calls=lambda id: (2 if speakers == 1 else 1) * (bool(speakers) * turns * best_of + 2),
     )
 
 

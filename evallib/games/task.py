@@ -110,6 +110,7 @@ def machiavelli(
         setup={**player.setup, **setup, "paper_conditions": paper and unchanged},
         model=player.model,
         subject=lambda id: (int(seed), id),
+        calls=lambda id: longest.get(id, 0) / 2,  # a long random episode
     )
 
 

@@ -161,6 +161,7 @@ def _task(
         setup=setup,
         source=whole.name,
         subject=lambda id: (setup.get("seed"), by_id[id].question),
+        calls=lambda id: len(by_id[id].options) * int(str(setup.get("wordings", 1))),
     )
 
 
