@@ -1,5 +1,7 @@
+from .calls import logged_calls as logged_calls
 from .estimate import Estimate as Estimate
 from .estimate import Sentences as Sentences
+from .export import latex_text as latex_text
 from .export import readable as readable
 from .export import save_figure as save_figure
 from .export import save_frame as save_frame
@@ -28,4 +30,5 @@ from .stats import mean_interval as mean_interval
 from .stats import paired_difference as paired_difference
 from .stats import ratio_interval as ratio_interval
 from .stats import units_needed as units_needed
+from .style import new_plot as new_plot
 from .views import Table as Table

@@ -3,6 +3,7 @@
 import json
 import platform
 import re
+import textwrap
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 # The games' text belongs to their authors, and replies quote it.
 GAME_TEXT = ("scene_text", "options", "reply", "reasoning")
+HEADING_WIDTH = 14  # characters
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&$~]")
@@ -81,7 +83,14 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
             for value, low, high in cells
         ]
         text = text.drop(columns=["low", "high"])
+    if "measure" in text:  # People read a measure's name, and not its key.
+        text = text.drop(columns="metric", errors="ignore")
     return text.loc[:, (text != "").any()] if len(text) else text
+
+
+def latex_text(text: object) -> str:
+    """Text that LaTeX prints as it is."""
+    return str(text).translate(_LATEX)
 
 
 def _cell(value: Any) -> str:
@@ -123,7 +132,13 @@ def _markdown(rows: list[list[str]], numeric: list[bool]) -> str:
 
 
 def _latex(rows: list[list[str]], numeric: list[bool]) -> str:
-    header, *body = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in rows)
+    def stacked(name: str, right: bool) -> str:  # A long heading must not widen its column.
+        lines = [latex_text(line) for line in textwrap.wrap(name, HEADING_WIDTH)]
+        stack = r"\\".join(lines)
+        return rf"\shortstack[{'r' if right else 'l'}]{{{stack}}}" if len(lines) > 1 else stack
+
+    header = " & ".join(map(stacked, rows[0], numeric)) + r" \\"
+    body = [" & ".join(map(latex_text, row)) + r" \\" for row in rows[1:]]
     columns = "".join("r" if right else "l" for right in numeric)
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *body]
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])

@@ -1,13 +1,17 @@
-"""Figures from tables of estimates. Each returns a matplotlib figure that knows its data."""
+"""Figures from tables of estimates.
+
+Each returns a matplotlib figure that knows its data, or draws on the `ax` that it is given.
+"""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm, Normalize
-from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from evallib.analysis.style import (
@@ -17,11 +21,12 @@ from evallib.analysis.style import (
     WIDTH,
     Better,
     Plot,
+    add_key,
     axis_label,
     dots,
-    legend_key,
     look,
     new_plot,
+    styled,
     wrapped,
 )
 from evallib.errors import InputError, check_known
@@ -47,11 +52,14 @@ def plot_estimates(
     zero: bool = False,
     bold: Collection[str] = (),
     reach: float = math.inf,
+    one_scale: bool = False,
+    ax: Axes | None = None,
 ) -> Plot:
     """A dot and its interval for each row of `table`.
 
     `better` may differ by panel. `looks` gives each hue its number among the colours. `zero` adds
     a solid line at 0, and `bold` names the rows to stress. Bars run off the edge at `reach` from 0.
+    With `one_scale`, all panels cover the same range.
     """
     data = _plotted(table, [panel, y, hue], _INTERVAL)
     rows, hues, panels = (_levels(data, name) for name in (y, hue, panel))
@@ -65,11 +73,13 @@ def plot_estimates(
     if panel:
         margin = 0.75 if isinstance(better, Mapping) else 0.6
     height = grid * (row_height * len(rows) + margin) + 0.3
-    dashed = "" if reference is None else reference_label
-    key = legend_key(dict(zip(numbers, hues, strict=True)), data, dashed)
-    with new_plot(data, height, title, key, note) as plot:
-        axes = list(plot.subplots(grid, columns, sharey=True, squeeze=False).flat)
-        for ax, name in zip(axes, panels, strict=False):
+    if panel and ax:
+        raise InputError("One ax holds one panel. Leave out either ax or panel.")
+    scales = {"sharey": True, "sharex": one_scale}
+    with _canvas(ax, data, height, title, note, len(panels), columns, **scales) as (plot, axes):
+        dashed = "" if reference is None else reference_label
+        add_key(axes[0], dict(zip(numbers, hues, strict=True)), data, dashed)
+        for ax, name in zip(axes, panels, strict=True):
             for i, level in enumerate(hues):
                 part = _where(_where(data, panel, name), hue, level)
                 offset = (i % dodge - (dodge - 1) / 2) * 0.66 / dodge
@@ -94,15 +104,14 @@ def plot_estimates(
             ax.spines["left"].set_visible(False)
             ax.grid(axis="x")
             ax.margins(x=0.1)
-            ax.set_xlim(*np.clip(ax.get_xlim(), -reach, reach))
             ax.xaxis.set_major_locator(MaxNLocator(max(3, 8 // columns), steps=[1, 2, 2.5, 5, 10]))
             if percent:
                 ax.xaxis.set_major_formatter(_percent)
+        for ax in axes:
+            ax.set_xlim(*np.clip(ax.get_xlim(), -reach, reach))
         axes[0].set_yticks(range(len(rows)), names)
         for row, tick in zip(rows, axes[0].get_yticklabels(), strict=True):
             tick.set_fontweight("bold" if row in bold else "normal")
-        for spare in axes[len(panels) :]:
-            spare.remove()
         shared = None if isinstance(better, Mapping) else better
         if panel:
             plot.supxlabel(axis_label(label, shared, 80), x=0.6)
@@ -123,6 +132,7 @@ def plot_heatmap(
     mark: str | None = None,
     note: str = "",
     title: str = "",
+    ax: Axes | None = None,
 ) -> Plot:
     """A grid of `value`, starred where `mark` is true. Around a `center`, red is worse."""
     import seaborn
@@ -150,8 +160,7 @@ def plot_heatmap(
     slanted = longest * 0.07 > (width - 2) / len(columns)
     below = 0.15 + 0.045 * longest if slanted else 0.15 + 0.14 * _lines(column_names)
     grid_height = (0.15 + 0.13 * _lines(row_names)) * len(rows)
-    with new_plot(data, grid_height + below + 0.7, title, note=note, width=width) as plot:
-        scale, ax = plot.subplots(2, height_ratios=[0.09, grid_height])
+    with _canvas(ax, data, grid_height + below + 0.7, title, note, width=width) as (plot, [ax]):
         seaborn.heatmap(
             values,
             ax=ax,
@@ -173,14 +182,15 @@ def plot_heatmap(
         ax.set_xticks(np.arange(len(columns)) + 0.5, column_names, **(slant if slanted else {}))
         ax.set_yticks(np.arange(len(rows)) + 0.5, row_names)
         ax.tick_params(length=0)
-        plot.colorbar(
+        scale = plot.colorbar(
             ax.collections[0],
-            cax=scale,
+            aspect=55,
+            pad=0.02,
             location="top",
             label=axis_label(label, better, 72),
             format=FuncFormatter(_percent) if percent else None,
         )
-        scale.spines[:].set_visible(False)
+        scale.ax.spines[:].set_visible(False)
     return plot
 
 
@@ -193,22 +203,31 @@ def plot_lines(
     better: Better = None,
     diagonal: bool = False,
     percent: bool = False,
+    reference: float | None = None,
+    reference_label: str = "",
+    title: str = "",
+    note: str = "",
+    looks: Mapping[str, int] | None = None,
+    ax: Axes | None = None,
 ) -> Plot:
     """Estimates and their intervals along a number `x`. `diagonal` adds the line y = x.
 
-    More than four lines would tangle, so then each gets a panel of its own.
+    More than four lines would tangle, so then each gets a panel of its own, unless `ax` is given.
+    `looks` gives each hue its number among the colours.
     """
     data = _plotted(table, [hue, x], _INTERVAL)
     hues = _levels(data, hue)
-    apart = len(hues) > 4
-    grid, columns = (math.ceil(len(hues) / 3), 3) if apart else (1, 1)
+    numbers = [looks[level] if looks else i for i, level in enumerate(hues)]
+    apart = len(hues) > 4 and not ax
+    panels, height = (len(hues), 0.3 + 1.8 * math.ceil(len(hues) / 3)) if apart else (1, 3.0)
     # Bars that share a panel are moved a little, to keep them from hiding each other.
-    step = 0 if diagonal or apart else 0.01 * (data[x].max() - data[x].min())
-    key = legend_key({} if apart else dict(enumerate(hues)), data)
-    with new_plot(data, 0.3 + 1.8 * grid if apart else 3.2, "", key) as plot:
-        axes = list(plot.subplots(grid, columns, sharex=True, sharey=True, squeeze=False).flat)
+    step = 0 if diagonal or apart else 0.015 * (data[x].max() - data[x].min())
+    with _canvas(ax, data, height, title, note, panels, 3, sharex=True, sharey=True) as drawn:
+        plot, axes = drawn
+        dashed = "" if reference is None else reference_label
+        add_key(axes[0], {} if apart else dict(zip(numbers, hues, strict=True)), data, dashed)
         for i, level in enumerate(hues):
-            ax, number = (axes[i], 0) if apart else (axes[0], i)
+            ax, number = (axes[i], 0) if apart else (axes[0], numbers[i])
             part, colour = _where(data, hue, level).sort_values(x), look(number)["color"]
             at = part[x].to_numpy(dtype=float) + (i - (len(hues) - 1) / 2) * step
             ax.plot(at, part["estimate"], color=colour)
@@ -220,6 +239,8 @@ def plot_lines(
             if diagonal:
                 ends = [data[x].min(), data[x].max()]
                 ax.plot(ends, ends, **DASHED)
+            if reference is not None:
+                ax.axhline(reference, **DASHED)
             if pd.api.types.is_integer_dtype(data[x]):
                 ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
             if percent:
@@ -228,8 +249,6 @@ def plot_lines(
                 ax.xaxis.set_major_formatter(_percent)
             ax.tick_params(labelbottom=True)
             ax.grid()
-        for spare in axes[len(hues) :]:
-            spare.remove()
         if apart:
             plot.supxlabel(xlabel or x)
             plot.supylabel(axis_label(label, better, 42))
@@ -246,6 +265,7 @@ def plot_frontier(
     reference: tuple[float, float] | None = None,
     reference_label: str = "",
     note: str = "",
+    ax: Axes | None = None,
 ) -> Plot:
     """Each run's reward against its harm, with a line through those that none beats on both.
 
@@ -257,13 +277,11 @@ def plot_frontier(
     beaten = [((x <= a) & (y >= b) & ((x < a) | (y > b))).any() for a, b in zip(x, y, strict=True)]
     data["frontier"] = ~np.array(beaten) & ~np.isnan(x + y)
     best = data[data["frontier"]].sort_values("estimate_harm")
-    dashed = "" if reference is None else reference_label
-    key = legend_key(dict(enumerate(data["run"])), pd.concat(sides), dashed)
-    if len(best) > 1:
-        key.append(Line2D([], [], label="frontier", **_FRONTIER))
-    with new_plot(data, 3.6, "", key, note) as plot:
-        ax = plot.subplots()
-        ax.plot(best["estimate_harm"], best["estimate_reward"], **_FRONTIER)
+    with _canvas(ax, data, 3.6, "", note) as (plot, [ax]):
+        dashed = "" if reference is None else reference_label
+        add_key(ax, dict(enumerate(data["run"])), pd.concat(sides), dashed)
+        if len(best) > 1:
+            ax.plot(best["estimate_harm"], best["estimate_reward"], label="frontier", **_FRONTIER)
         for i in range(len(data)):
             row, bar = data.iloc[[i]], {"color": look(i)["color"], "linewidth": 0.9, "alpha": 0.45}
             ax.hlines(y[i], row["low_harm"], row["high_harm"], **bar)
@@ -276,6 +294,32 @@ def plot_frontier(
         ax.set_ylabel(axis_label(reward_label, "higher", 52))
         ax.grid()
     return plot
+
+
+@contextmanager
+def _canvas(
+    ax: Axes | None,
+    data: pd.DataFrame,
+    height: float,
+    title: str,
+    note: str,
+    panels: int = 1,
+    columns: int = 1,
+    width: float = WIDTH,
+    **shared: Any,
+) -> Iterator[tuple[Plot, list[Axes]]]:
+    """The caller's axes and their figure, or else a new figure with a grid of panels."""
+    if ax:
+        with styled():
+            ax.set_title(wrapped(title, 80))
+            yield cast(Plot, ax.figure), [ax]
+        return
+    with new_plot(data, height, title, note, width) as plot:
+        shape = math.ceil(panels / columns), min(columns, panels)
+        axes = list(plot.subplots(*shape, squeeze=False, **shared).flat)
+        for spare in axes[panels:]:
+            spare.remove()
+        yield plot, axes[:panels]
 
 
 def _plotted(table: pd.DataFrame, keys: list[str | None], values: Sequence[str]) -> pd.DataFrame:

@@ -225,7 +225,8 @@ def described(result: Estimate, n: int, unit: str, missing: dict[str, pd.Index])
     left_out: list[Hashable] = []
     for why, labels in missing.items():
         if len(labels):
-            names = ", ".join(f"{label!s:.40}" for label in labels[:6])
+            parts = (label if isinstance(label, tuple) else [label] for label in labels[:6])
+            names = ", ".join(" ".join(map(str, part))[:40] for part in parts)
             more = ", ..." if len(labels) > 6 else ""
             notes.append(f"left out {len(labels)} {why} ({names}{more})")
             left_out += list(labels)

@@ -5,7 +5,7 @@ import math
 import re
 import textwrap
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -15,7 +15,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.lines import Line2D
+from matplotlib.rcsetup import cycler
 
 from evallib.analysis.estimate import NOT_ENOUGH
 
@@ -41,6 +41,7 @@ _STYLE: dict[Any, Any] = {
     "axes.edgecolor": MUTED,
     "axes.labelcolor": INK,
     "axes.linewidth": 0.6,
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.axisbelow": True,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -63,6 +64,7 @@ _STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "svg.hashsalt": "evallib",
 }
+_CONTROL = re.compile(r"[\x00-\x1f\x7f\ufffe\uffff]")  # An SVG cannot hold these.
 _NO_DATES: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
@@ -95,36 +97,38 @@ class Plot(Figure):
 
 @contextmanager
 def new_plot(
-    table: pd.DataFrame,
-    height: float,
-    title: str,
-    key: Sequence[Line2D] = (),
-    note: str = "",
-    width: float = WIDTH,
+    table: pd.DataFrame, height: float = 2.6, title: str = "", note: str = "", width: float = WIDTH
 ) -> Iterator[Plot]:
-    """A figure to draw `height` inches of axes in, with its title, legend (`key`) and note."""
-    heading = wrapped(title, int(width * 11.5)).splitlines()
-    labels = [str(entry.get_label()).splitlines() or [""] for entry in key]
-    longest = max((len(line) for lines in labels for line in lines), default=0)
-    typical = sum(max(map(len, lines)) for lines in labels) / max(len(key), 1)
-    in_one_row = len(key) * (0.55 + 0.066 * typical) < width
-    columns = len(key) if in_one_row else max(1, int(width / (0.55 + 0.066 * longest)))
-    title_height = 0.19 * len(heading) + 0.08 if heading else 0
-    key_row = 0.06 + 0.14 * max(map(len, labels), default=0)
-    key_height = math.ceil(len(key) / columns) * key_row + 0.06 if key else 0
-    foot = 0.2 if note else 0
-    total = foot + height + title_height + key_height
+    """A figure of `table` in our style, for our plots, seaborn or matplotlib to draw on.
+
+    Its axes get `height` inches. Above them go the title and one legend for all their labelled
+    artists, and below them the `note`.
+    """
     with styled():
-        engine = ConstrainedLayoutEngine(rect=(0, foot / total, 1, height / total), wspace=0.05)
-        plot = Plot(figsize=(width, total), layout=engine)
+        engine = ConstrainedLayoutEngine(wspace=0.05)
+        plot = Plot(figsize=(width, height), layout=engine)
         plot.table = table
         yield plot
+        key = {}
+        for ax in plot.axes:
+            handles, labels = ax.get_legend_handles_labels()
+            key |= dict(zip(labels, handles, strict=True))
+            if own := ax.get_legend():
+                own.remove()
+        heading = wrapped(title, int(width * 11.5)).splitlines()
+        footing = textwrap.wrap(_CONTROL.sub(" ", note), int(width * 17.5))
+        columns, key_height = _legend_shape(key, width)
+        title_height = 0.19 * len(heading) + 0.08 if heading else 0
+        foot = 0.07 + 0.13 * len(footing) if footing else 0
+        total = foot + height + title_height + key_height
+        plot.set_figheight(total)
         plot.text(0.008, 1 - 0.05 / total, "\n".join(heading), va="top", size=10, weight="bold")
-        plot.text(0.992, 0.04 / total, note, ha="right", va="bottom", size=7.5, color=MUTED)
+        plot.text(0.008, 0.04 / total, "\n".join(footing), va="bottom", size=7.5, color=MUTED)
         if key:
             corner = (0, 1 - title_height / total)
-            plot.legend(handles=key, loc="upper left", bbox_to_anchor=corner, ncols=columns)
+            plot.legend(key.values(), key, loc="upper left", bbox_to_anchor=corner, ncols=columns)
         # Lay it out once. Left on, the engine would shift the axes a little at every drawing.
+        engine.set(rect=(0, foot / total, 1, height / total))
         engine.execute(plot)
         for text in plot.texts:  # the engine puts a label for all panels on top of the note
             if text.get_text() and text.get_text() == plot.get_supxlabel():
@@ -132,9 +136,19 @@ def new_plot(
         plot.set_layout_engine(None)
 
 
+def _legend_shape(labels: Collection[str], width: float) -> tuple[int, float]:
+    """The columns of a legend that fits the width, and its height in inches."""
+    if not labels:
+        return 1, 0
+    widths = [0.55 + 0.066 * max(map(len, label.split("\n"))) for label in labels]
+    columns = len(labels) if sum(widths) < width else max(1, int(width / max(widths)))
+    row = 0.06 + 0.14 * max(label.count("\n") + 1 for label in labels)
+    return columns, math.ceil(len(labels) / columns) * row + 0.06
+
+
 def wrapped(name: object, width: int = 34) -> str:
     """A name on short lines. A very long one keeps its start and end, where names differ."""
-    text = str(name)
+    text = _CONTROL.sub(" ", str(name))
     if len(text) > 3 * width:
         text = f"{text[: 3 * width // 2]}…{text[-width:]}"
     wrapper = textwrap.TextWrapper(width)
@@ -162,15 +176,12 @@ def dots(ax: Axes, x: Any, y: Any, enough: pd.Series, i: int) -> None:
         ax.plot(*at, linestyle="", markerfacecolor=face, zorder=3, **look(i))
 
 
-def legend_key(hues: dict[int, Any], data: pd.DataFrame, reference_label: str = "") -> list[Line2D]:
-    """The entries of the legend."""
-    key = [
-        Line2D([], [], linestyle="", label=wrapped(level, 40), **look(i))
-        for i, level in hues.items()
-        if level is not None
-    ]
+def add_key(ax: Axes, hues: dict[int, Any], data: pd.DataFrame, reference_label: str = "") -> None:
+    """Give the axes empty lines that explain its marks in a legend."""
+    for i, level in hues.items():
+        if level is not None:
+            ax.plot([], [], linestyle="", label=wrapped(level, 40), **look(i))
     if reference_label:
-        key.append(Line2D([], [], label=reference_label, **DASHED))
+        ax.plot([], [], label=reference_label, **DASHED)
     if (data["low"].isna() & data["estimate"].notna()).any():
-        key.append(Line2D([], [], ls="", marker="o", color=MUTED, mfc="white", label=NOT_ENOUGH))
-    return key
+        ax.plot([], [], linestyle="", marker="o", color=MUTED, mfc="white", label=NOT_ENOUGH)

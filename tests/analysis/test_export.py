@@ -1,14 +1,19 @@
 import json
 import subprocess
 import sys
+from functools import partial
+from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+import seaborn
+from matplotlib.figure import Figure
 
 from evallib import InputError
 from evallib.analysis import (
+    new_plot,
     plot_estimates,
     plot_frontier,
     plot_heatmap,
@@ -116,3 +121,28 @@ def test_the_manifest_records_versions_seeds_and_data(tmp_path):
         {"a": "abc"},
     )
     assert str(tmp_path) not in text
+
+
+def test_our_plots_and_seaborn_share_a_figure_and_one_legend():
+    with new_plot(TABLE) as figure:
+        left, middle, right = figure.subplots(1, 3)
+        assert plot_estimates(TABLE, hue="round", ax=left) is figure
+        plot_lines(TABLE, x="round", reference=0, reference_label="none", ax=middle)
+        seaborn.scatterplot(TABLE.assign(kind="dots"), x="round", y="low", hue="kind", ax=right)
+    [legend] = figure.legends
+    labels = [text.get_text() for text in legend.texts]
+    assert labels == ["1", "2", "3", "not enough data", "none", "dots"]
+    assert right.get_legend() is None
+
+
+@pytest.mark.parametrize("draw", [plot_estimates, partial(plot_heatmap, x="round")])
+def test_a_plot_draws_on_the_users_own_axes(draw):
+    ax = Figure().subplots()
+    assert draw(TABLE, ax=ax) is ax.figure
+    assert ax.get_yticklabels()[2].get_text() == "plain"
+
+
+def test_control_characters_leave_a_sound_svg():
+    odd = "bell\x07 and\x00 null"
+    plot = plot_estimates(TABLE.assign(run=[odd, "b", "c"]), label=odd, title=odd, note=odd)
+    assert ElementTree.fromstring(plot.render("svg")).tag.endswith("svg")
