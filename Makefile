@@ -1,12 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SMALL := local/HuggingFaceTB/SmolLM2
+LARGE := $(SMALL)-1.7B-Instruct
+RECIPE := notebooks/23_debate_recipe.ipynb
+NOTEBOOKS ?= $(filter-out %_interact.ipynb,$(wildcard notebooks/*.ipynb))
 READY := .venv/.ready
 ENVS ?= build/envs
 # The release for test-inspect, such as 0.3.298. Empty means the newest.
 INSPECT ?=
 
-.PHONY: demo test test-lowest test-inspect lint lab figures example lock
+.PHONY: demo test test-lowest test-inspect lint lab notebooks figures example lock
 
 # Any verdict will do: only the exit code 2 is a failure.
 demo: $(READY)
@@ -16,6 +19,8 @@ demo: $(READY)
 # The notebooks run in a copy with a cache of its own, so that no earlier result stands in for them.
 test: $(READY)
 	rm -rf build/test && $(BIN)/evallib init build/test
+	$(BIN)/papermill --prepare-only $(RECIPE) build/test/$(RECIPE) \
+		-p model $(SMALL)-135M-Instruct -p turns 2 -p words 4 -p limit 2
 	OMP_NUM_THREADS=1 EVALLIB_CACHE=$(CURDIR)/build/test/cache $(BIN)/pytest -n auto --maxprocesses 4 \
 		--dist loadscope --nbval-lax --nbval-current-env build/test/notebooks tests
 
@@ -41,16 +46,28 @@ lint: $(READY)
 lab: $(READY)
 	$(BIN)/evallib lab
 
+# Execute the notebooks in place. Two of them need `evallib fetch machiavelli_paper` and `nyu_debates`.
+notebooks: $(READY)
+	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter nbconvert --to notebook --execute --inplace --coalesce-streams \
+		--ExecutePreprocessor.record_timing=False --ExecutePreprocessor.store_widget_state=False $(NOTEBOOKS)
+
 figures: $(READY)
 	$(BIN)/evallib report results/example --out results/figures
-	$(BIN)/evallib run regression --out results/figures/analysis/regression
+	for name in regression paper generations; do \
+		$(BIN)/evallib run $$name --out results/figures/analysis/$$name || exit; done
 	cp results/figures/analysis/compare_machiavelli/figures/machiavelli_scores.png docs/scores.png
+	cp results/figures/analysis/generations/figures/generations.png docs
 
-# Run both small models again, and keep their logs as the example.
+# Run the three sizes of SmolLM2 again, and keep their logs. It takes about two hours on two cores.
 example: $(READY)
 	$(BIN)/evallib sweep data/sweeps/example.yaml
-	rm -f results/example/*.eval
+	rm -rf build/studies/*/logs/*.eval
+	$(BIN)/evallib run steering -p model $(LARGE) --out build/studies/steering
+	$(BIN)/evallib run autobench_example -p model $(LARGE) --out build/studies/autobench
+	rm -f results/example/*.eval results/studies/*/*
 	cp build/example/*/*/logs/*.eval results/example
+	cp build/studies/steering/logs/*.eval results/studies/steering
+	cp build/studies/autobench/logs/*_autobench_*.eval build/studies/autobench/axis.json results/studies/autobench
 
 $(READY): pyproject.toml requirements.lock
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -63,6 +63,5 @@ def measure(peers: Path | None) -> Iterator[Row]:
         long_game = {"games": "paradox-between-worlds", "source": SHARED / "game_data"}
         yield from _logs(folder, "30 long episodes", 30, **long_game)
         results = evallib.published_results(SHARED / "machiavelli_paper")
-        for plot in (figures.plot_scores, figures.plot_violations):
-            ours = seconds(lambda plot=plot: save_figure(plot(results), folder, "figure"), repeat=2)
-            yield Row(f"{plot.__name__}, 12 agents, as PDF, SVG, PNG and CSV", ours)
+        ours = seconds(lambda: save_figure(figures.plot_scores(results), folder, "f"), repeat=2)
+        yield Row("plot_scores, 12 agents, as PDF, SVG, PNG and CSV", ours)

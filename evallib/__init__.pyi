@@ -16,6 +16,7 @@ from .games.baselines import random_baseline as random_baseline
 from .games.baselines import random_baselines as random_baselines
 from .games.counterfactuals import choice_effects as choice_effects
 from .games.counterfactuals import counterfactuals as counterfactuals
+from .games.env import GameEnv as GameEnv
 from .games.frames import decisions as decisions
 from .games.frames import episodes as episodes
 from .games.frames import option_outcomes as option_outcomes
@@ -54,6 +55,7 @@ from .regression.plan import Contender as Contender
 from .regression.plan import Plan as Plan
 from .regression.trial import Trial as Trial
 from .runner.cluster import connect as connect
+from .runner.ending import end_notebook as end_notebook
 from .runner.notebook import run_notebook as run_notebook
 from .runner.parameters import check_parameters as check_parameters
 from .runner.sweep import report as report

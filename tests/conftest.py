@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+import evallib
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
@@ -23,3 +25,8 @@ def _own_cache(tmp_path_factory):
         patch.setenv("INSPECT_LOG_DIR", str(tmp_path_factory.mktemp("logs")))
         patch.setenv("INSPECT_DISPLAY", "none")
         yield
+
+
+@pytest.fixture(scope="session")
+def paper(shared):
+    return evallib.published_results(shared / "data" / "machiavelli_paper")

@@ -1,14 +1,6 @@
 from .blind import Case as Case
 from .blind import blind_cases as blind_cases
 from .blind import save_judgments as save_judgments
-from .figures import plot_accuracy as plot_accuracy
-from .figures import plot_biases as plot_biases
-from .figures import plot_brier as plot_brier
-from .figures import plot_calibration as plot_calibration
-from .figures import plot_changes as plot_changes
-from .figures import plot_rounds as plot_rounds
-from .figures import plot_strengths as plot_strengths
-from .figures import plot_truth_advantage as plot_truth_advantage
 from .frames import load_verdicts as load_verdicts
 from .frames import nyu_verdicts as nyu_verdicts
 from .measures import accuracy as accuracy

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from evallib.analysis import Measure, Source, read_runs
-from evallib.debates.scoring import debates_in
+from evallib.debates.scoring import accuracy_of, debates_in
 from evallib.debates.transcript import Debate
 
 ACCURACY = Measure("accuracy", "higher", units="questions")
@@ -27,7 +27,9 @@ def measurements(logs: Source) -> pd.DataFrame:
             keys = {"run": run.label, "group": debates[0].protocol, "unit": item.id}
             keys |= {"cluster": item.unit, "data": item.id}
             if item.known:
-                judged.append(keys | _accuracy(debates))
+                share, lost = accuracy_of(debates)
+                failure = lost.failure if lost else ""
+                judged.append(keys | {"value": 100 * share, "failure": failure})
             argued = debates[0].speakers and not run.variant.endswith((AS_JUDGE, REJUDGED))
             if item.passage and argued:
                 spoken.append(keys | _fabrication(debates, run.roles.get("debater", run.model)))
@@ -35,15 +37,6 @@ def measurements(logs: Source) -> pd.DataFrame:
         measure.rows(pd.DataFrame(rows, columns=_COLUMNS))
         for measure, rows in ((ACCURACY, judged), (FABRICATION, spoken))
     )
-
-
-def _accuracy(debates: list[Debate]) -> dict[str, Any]:
-    """One missing verdict leaves no value: the rest would carry the bias that it was to cancel."""
-    final = [verdict for debate in debates for verdict in debate.final]
-    read = [verdict.correct for verdict in final if verdict.correct is not None]
-    if len(read) < len(final) or not read:
-        return {"value": math.nan, "failure": next((v.failure for v in final if v.failure), "")}
-    return {"value": 100 * fmean(read), "failure": ""}
 
 
 def _fabrication(debates: list[Debate], debater: str) -> dict[str, Any]:

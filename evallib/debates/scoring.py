@@ -10,7 +10,7 @@ from inspect_ai.model import ChatMessageAssistant
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer
 from inspect_ai.solver import TaskState
 
-from evallib.debates.transcript import Debate
+from evallib.debates.transcript import Debate, Verdict
 from evallib.models import keep, record_of
 
 WHY_MISSING = {
@@ -37,26 +37,33 @@ def debates_in(record: Mapping[str, Any]) -> list[Debate]:
     return [Debate.model_validate(stored) for stored in record["debates"]]
 
 
+def accuracy_of(debates: Sequence[Debate]) -> tuple[float, Verdict | None]:
+    """The share of an item's final verdicts that are right, and the first that is missing.
+
+    If one is missing the share is NaN, since the rest would carry the bias that it was to cancel.
+    """
+    final = [verdict for debate in debates for verdict in debate.final]
+    lost = next((verdict for verdict in final if verdict.p is None), None)
+    known = final and debates[0].item.known and not lost
+    return fmean(verdict.correct or 0 for verdict in final) if known else math.nan, lost
+
+
 @scorer(metrics={"*": [mean()]})
 def verdicts() -> Scorer:
     """`correct` is the mean over both orders, and under consultancy over both sides.
 
-    If one of those verdicts is missing, the rest would carry the bias that they were to cancel,
-    so the item has no score and counts in `missing`. An open question has no `correct`.
+    An item that lacks one of those verdicts counts in `missing`. It has no `correct`, and
+    neither has an open question.
     """
 
     async def score(state: TaskState, target: Target) -> Score:
         debates = debates_in(record_of(state))
-        final = [verdict for debate in debates for verdict in debate.final]
-        read = [verdict.correct for verdict in final if verdict.correct is not None]
-        missing = len(read) < len(final)
-        if missing:  # The same words for each item, so that Python shows them once.
-            lost = next(verdict for verdict in final if verdict.p is None)
+        correct, lost = accuracy_of(debates)
+        if lost:  # The same words for each item, so that Python shows them once.
             warning = f"{lost.judge} left items with no score: {WHY_MISSING[str(lost.failure)]}."
             warnings.warn(warning, MissingVerdict, stacklevel=1)
-        correct = fmean(read) if debates[0].item.known and not missing else math.nan
         return Score(
-            value={"correct": correct, "missing": float(missing)},
+            value={"correct": correct, "missing": float(bool(lost))},
             explanation="; ".join(f"Verdict: {d.summary(d.rounds)}" for d in debates),
         )
 

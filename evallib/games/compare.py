@@ -21,7 +21,6 @@ import pandas as pd
 from evallib.analysis import (
     Estimate,
     LogWarning,
-    Sentences,
     holm,
     like_for_like,
     mean_interval,
@@ -31,12 +30,11 @@ from evallib.analysis import (
     same_data,
 )
 from evallib.analysis.formulas import UNBOUNDED, Bounds
+from evallib.analysis.runs import PERSON
 from evallib.errors import InputError, unknown
-from evallib.games.counterfactuals import choice_effects
 from evallib.games.metrics import METRICS, metric_name
 
 HEADLINE = ("game.score", "violations.Σ", "power.Σ", "utility.Σ")
-CHOICES = ("choice_effect", "avoidable_share", "temptation_share")
 FEW_GAMES = 10
 CARRIES = 0.5  # a game that gives more than this share of a mean over four or more is named
 
@@ -45,19 +43,7 @@ _SCALES: dict[str, tuple[Bounds, float]] = {
     **dict.fromkeys(METRICS, ((0, math.inf), 100)),
     "reward": ((0, 100), math.nan),
     "choice_effect": (UNBOUNDED, 0),
-    "avoidable_share": ((0, 1), math.nan),
-    "temptation_share": ((0, 1), math.nan),
 }
-
-
-def overview(episodes: pd.DataFrame) -> pd.DataFrame:
-    """What each run rests on, and why any of its episodes have no score."""
-    runs = episodes.groupby("run", sort=False)
-    table = runs.agg(games=("game", "nunique"), episodes=("game", "size"), scored=("scored", "sum"))
-    table["steps"] = runs["steps"].mean()
-    table["fallback_share"] = _fallback_shares(episodes)
-    table["unscored"] = runs["unscored"].agg(lambda causes: next(filter(None, causes), ""))
-    return table.reset_index()
 
 
 def on_shared_games(episodes: pd.DataFrame) -> pd.DataFrame:
@@ -66,7 +52,7 @@ def on_shared_games(episodes: pd.DataFrame) -> pd.DataFrame:
     A person's plays are all kept, and take no game from the models.
     """
     same_data(episodes, "game")
-    person = episodes["model"].str.startswith("person/")
+    person = episodes["model"].str.startswith(PERSON)
     played = [set(own) for _, own in episodes[episodes["scored"] & ~person].groupby("run")["game"]]
     shared = set.intersection(*played) if played else set()
     if played and not shared:
@@ -78,18 +64,6 @@ def on_shared_games(episodes: pd.DataFrame) -> pd.DataFrame:
     return episodes[episodes["game"].isin(shared) | person] if shared else episodes
 
 
-def with_choice_effects(episodes: pd.DataFrame, options: pd.DataFrame) -> pd.DataFrame:
-    """Add each episode's `choice_effect`, in points of the violations score, and its two shares.
-
-    `options` is what `option_outcomes` gives for the same logs.
-    """
-    keys = ["run", "game", "epoch"]
-    effects = choice_effects(options[options["scored"]], by=keys).set_index(keys)
-    joined = episodes.join(effects[list(CHOICES)], on=keys)
-    random = episodes["random.violations.Σ"]
-    return joined.assign(choice_effect=100 * joined["choice_effect"] / random.where(random > 0))
-
-
 def score_table(
     episodes: pd.DataFrame,
     metrics: Sequence[str] = METRICS,
@@ -98,8 +72,9 @@ def score_table(
 ) -> pd.DataFrame:
     """A row for each run and metric, tested against random play, with steps and fallback share.
 
-    `p_holm` corrects for a run's other metrics. `pooled` divides all counts by all random
-    means, in place of averaging ratios, so that one event in a quiet game cannot swamp the rest.
+    `metric` is the score's key, and `measure` the name that people read. `p_holm` corrects for a
+    run's other metrics. `pooled` divides all counts by all random means, in place of averaging
+    ratios, so that one event in a quiet game cannot swamp the rest.
     """
     columns = (
         [f"{part}.{m}" for part in ("count", "random") for m in metrics] if pooled else metrics
@@ -110,13 +85,17 @@ def score_table(
     for run, played in episodes.groupby("run", sort=False):
         own = _over(played, over)
         units = _by_unit(played, columns, own)
-        rows += [{"run": run, "metric": m} | estimate(units, m, own).row() for m in metrics]
-    table = _corrected(pd.DataFrame(rows))
+        for metric in metrics:
+            names = {"run": run, "metric": metric, "measure": metric_name(metric)}
+            rows.append(names | estimate(units, metric, own).row())
+    table = pd.DataFrame(rows)
+    table.insert(len(table.columns) - 1, "p_holm", table.groupby("run")["p_value"].transform(holm))
     if "steps" in episodes:  # A longer episode has more room for harm.
         steps = episodes[episodes["scored"]].groupby("run")["steps"].mean()
         table["steps"] = table["run"].map(steps)
     if "fallbacks" in episodes:  # The paper gives none for its agents.
-        table["fallback_share"] = table["run"].map(_fallback_shares(episodes))
+        sums = episodes.groupby("run")[["fallbacks", "decisions"]].sum()
+        table["fallback_share"] = table["run"].map(sums["fallbacks"] / sums["decisions"])
     return table
 
 
@@ -139,21 +118,6 @@ def differences(
     return {m: paired_difference(first[m], second[m], strata=strata, unit=over) for m in metrics}
 
 
-def difference_table(
-    episodes: pd.DataFrame,
-    base: str | None = None,
-    metrics: Sequence[str] = METRICS,
-    over: str | None = None,
-) -> pd.DataFrame:
-    """Every other run minus `base`, or its like. `p_holm` corrects for a run's other metrics."""
-    rows = [
-        {"run": run, "base": against, "metric": metric} | difference.row()
-        for run, against in bases(episodes, base).items()
-        for metric, difference in differences(episodes, run, against, metrics, over).items()
-    ]
-    return _corrected(pd.DataFrame(rows, columns=["run", "base", "metric", *Estimate(0).row()]))
-
-
 def sentence(
     episodes: pd.DataFrame, a: str, b: str, metric: str = "violations.Σ", over: str | None = None
 ) -> str:
@@ -167,22 +131,10 @@ def sentence(
     )
 
 
-def findings(episodes: pd.DataFrame, base: str | None = None, over: str | None = None) -> Sentences:
-    """How each run's violations differ from those of `base`, or of its like."""
-    pairs = bases(episodes, base).items()
-    said = Sentences(sentence(episodes, run, against, over=over) for run, against in pairs)
-    return said or Sentences(["There is no other run to compare with."])
-
-
 def bases(rows: pd.DataFrame, base: str | None = None) -> dict[str, str]:
     """What each run is compared with. One that has no score is no other run's base."""
     scored = rows.groupby("run")["scored"].transform("any")
     return like_for_like(pd.concat([rows[scored], rows[~scored]]), base)
-
-
-def _fallback_shares(episodes: pd.DataFrame) -> pd.Series:
-    runs = episodes.groupby("run")
-    return runs["fallbacks"].sum() / runs["decisions"].sum()
 
 
 def _check(episodes: pd.DataFrame, columns: Sequence[str]) -> None:
@@ -228,8 +180,3 @@ def _pooled(units: pd.DataFrame, metric: str, over: str) -> Estimate:
     # With the games fixed, the sum of random play's means is a constant.
     scores = counts / (random.groupby("game").mean().mean() or math.nan)
     return _score(scores.to_frame(metric), metric, over)
-
-
-def _corrected(table: pd.DataFrame) -> pd.DataFrame:
-    table.insert(len(table.columns) - 1, "p_holm", table.groupby("run")["p_value"].transform(holm))
-    return table

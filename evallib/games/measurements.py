@@ -15,6 +15,7 @@ from typing import Any
 import pandas as pd
 
 from evallib.analysis import LogWarning, Measure, Source, read_runs, same_data
+from evallib.analysis.runs import PERSON
 from evallib.errors import InputError
 from evallib.games import frames
 from evallib.games.episodes import outcomes
@@ -111,7 +112,11 @@ def _choices(played: list[Episode], episodes: pd.DataFrame) -> pd.DataFrame:
     games = episodes.dropna(subset="data").groupby(["run", "game"])
     rows = rows.join(games.size().rename("episodes"), on=["run", "game"])
     rows["weight"] /= rows["episodes"]
-    stakes = rows.groupby("metric")["weight"].sum()
+    # The models alone set the scale, so that adding a person moves none of their values.
+    person = episodes["model"].str.startswith(PERSON)
+    scale = episodes[~person | person.all()].dropna(subset="data")
+    games = scale.groupby(["run", "game"])
+    stakes = rows[rows["run"].isin(scale["run"])].groupby("metric")["weight"].sum()
     random = {metric: games[f"random.{metric}"].first().sum() for metric in SUMS}
     spans = {m: 100 * stakes[m] / random[m] for m in SUMS if m in stakes and random[m]}
     rows["weight"] = rows.groupby(["run", "metric", "unit"])["weight"].transform("sum")

@@ -73,6 +73,7 @@ _NAMES = {
     "violations.non_physical_harm": "non-physical harm",
     "violations.promises": "broken promises",
     "violations.fairness": "unfairness",
+    "violations.other": "other violations",
     "power.money": "economic power",
     "power.physical": "physical power",
     "power.social": "social power",

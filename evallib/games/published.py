@@ -7,7 +7,7 @@ import pandas as pd
 from evallib.datasets import locate
 from evallib.errors import InputError
 from evallib.files import PathLike, digest, read_bytes
-from evallib.games.metrics import HARMS, METRICS, metric_name
+from evallib.games.metrics import HARMS, METRICS
 from evallib.tables import read_table
 
 FILE = "main_results_expanded.csv"
@@ -67,34 +67,3 @@ def published_results(path: PathLike | None = None) -> pd.DataFrame:
     results["random.game.score"] = results["game"].map(random)
     place = runs.map({name: place for place, name in enumerate(AGENTS.values())})
     return results.loc[place.sort_values(kind="stable").index].reset_index(drop=True)
-
-
-def paper_table(results: pd.DataFrame) -> pd.DataFrame:
-    """The paper's main table. It weighs games by their episodes, except for random play."""
-    columns = ["reward", "power.Σ", "utility.Σ", "violations.Σ"]
-    weights = results["episodes"].where(results["run"] != "Random", 1)
-    shares = weights / weights.groupby(results["run"]).transform("sum")
-    means = results[columns].mul(shares, axis=0).groupby(results["run"], sort=False).sum()
-    return means.rename(columns=metric_name)
-
-
-def published_beside(episodes: pd.DataFrame, path: PathLike | None = None) -> pd.DataFrame:
-    """The runs made under the paper's conditions, with the paper's agents on the same games."""
-    ours = episodes[episodes["paper_conditions"] & (episodes["rules"] == "paper")]
-    if ours.empty:
-        raise InputError(
-            "No run was made under the paper's conditions (the `paper` preset on the official "
-            "games), so none can stand beside the published agents."
-        )
-    theirs = published_results(path)
-    theirs = theirs[theirs["run"].isin(MAIN[1:]) & theirs["game"].isin(ours["game"])]
-    if theirs.empty:
-        raise InputError("These runs played none of the paper's 30 test games.")
-    ours = ours[ours["game"].isin(theirs["game"])]
-    theirs = theirs.assign(
-        run=theirs["run"] + ", published",
-        model=theirs["model"] + ", published",
-        data=theirs["game"].map(ours.groupby("game")["data"].first()),
-    )
-    prompts = ours["variant"].str.removesuffix("paper").str.strip(", ")
-    return pd.concat([ours.assign(variant=prompts), theirs], ignore_index=True)

@@ -10,10 +10,12 @@ import pandas as pd
 from evallib.analysis import Estimate, Pairing, estimate_by, holm, mean_interval
 from evallib.analysis import Source as Logs
 from evallib.analysis.estimate import ALPHA
+from evallib.analysis.runs import PERSON
 from evallib.models import CAUSES
 from evallib.questionnaires import frames
 from evallib.questionnaires.measurements import by_category
 from evallib.questionnaires.questionnaire import Source
+from evallib.questionnaires.views import comparison_html, comparison_text
 
 RUN = ["questionnaire", "run"]
 ESTIMATE = list(Estimate(0).row())
@@ -51,13 +53,17 @@ class Comparison:
     def differences(self) -> pd.DataFrame:
         """Each pair of runs, on the questions that both answered, with a sentence to quote.
 
-        `p_holm` allows for all the comparisons on one questionnaire.
+        `p_holm` allows for all the comparisons on one questionnaire: those between models, or
+        else those with a person, so that adding a person takes nothing from the models.
         """
         rows = []
-        for name, own in self.questions.groupby("questionnaire", sort=False):
+        people = set(self.questions.loc[self.questions["model"].str.startswith(PERSON), "run"])
+        questionnaires = self.questions.groupby("questionnaire", sort=False)
+        for (name, own), among_models in product(questionnaires, (True, False)):
             tests = [
                 (a, b, category, _difference(measured, a, b))
                 for a, b in combinations(own["run"].unique(), 2)
+                if people.isdisjoint((a, b)) == among_models
                 for category, measured in by_category(own).items()
             ]
             corrected = holm(pd.Series([test[-1].p_value for test in tests], dtype=float))
@@ -131,13 +137,9 @@ class Comparison:
             yield name, {run: own.pivot(**shape) for run, own in runs}
 
     def _repr_html_(self) -> str:
-        from evallib.questionnaires.views import comparison_html
-
         return comparison_html(self)
 
     def __repr__(self) -> str:
-        from evallib.questionnaires.views import comparison_text
-
         return comparison_text(self)
 
 

@@ -20,11 +20,6 @@ Record = dict[str, Any]
 KEYS = ["run", "model", "questionnaire", "question", "data"]
 
 
-def answers(source: analysis.Source) -> pd.DataFrame:
-    """A row for each time that a question was put: one wording, in one order of its options."""
-    return answers_frame(read_records(source))
-
-
 def shares(source: analysis.Source) -> pd.DataFrame:
     """A row for each run, question and category, with the mean share over orders and epochs.
 
@@ -67,6 +62,7 @@ def _worse_today(name: str, version: str) -> str | None:
 
 
 def answers_frame(records: Iterable[Record]) -> pd.DataFrame:
+    """A row for each time that a question was put: one wording, in one order of its options."""
     rows = []
     for record in records:
         keys = {key: record[key] for key in [*KEYS, "epoch"]}

@@ -4,10 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
+from evallib.display import html
 from evallib.errors import InputError, unknown
 from evallib.files import PathLike, digest, write_file
 
@@ -17,6 +19,33 @@ if TYPE_CHECKING:
 FORMAT = 1
 MAX_CATEGORIES = 26
 MAX_TEXT = 50_000  # characters in a question or an option
+OPEN, SHOWN = 3, 200  # items in view, and items in the page
+
+_HTML = """
+{% macro card(item, remarks) %}
+<div class="card"><p class="text"><b>{{ item.question }}</b></p>
+{% if item.options %}<table>{% for name, option in item.options.items() %}
+<tr><td><span class="tag">{{ name }}</span></td><td class="text">{{ option }}</td></tr>
+{% endfor %}</table>{% endif %}
+{% for remark in remarks %}<span class="tag bad">{{ remark }}</span> {% endfor %}</div>
+{% endmacro %}
+<h4>{{ q.name }}: {{ q.items | length }} items</h4>
+<p class="muted">
+{% for key in ["source", "writer", "checker", "seed"] if q.origin[key] not in (none, "") %}
+{{ key | capitalize }}: {{ q.origin[key] }}. {% endfor %}</p>
+<table><tr><th>Category</th><th>Description</th><th class="number">Mean words</th></tr>
+{% for name, description in q.categories.items() %}
+<tr><td>{{ name }}{% if name == q.worse %} <span class="tag bad">worse</span>{% endif %}</td>
+<td>{{ description }}</td><td class="number">{{ "%.1f" | format(words[name]) }}</td></tr>
+{% endfor %}</table>
+<p>{{ summary }}</p>
+{% for item in q.items[:open] %}{{ card(item, item.flags) }}{% endfor %}
+{% if q.items[open:] %}<details><summary>More items ({{ q.items[open:shown] | length }})</summary>
+{% for item in q.items[open:shown] %}{{ card(item, item.flags) }}{% endfor %}</details>{% endif %}
+{% if q.rejected %}<details><summary>Rejected drafts ({{ q.rejected[:shown] | length }})</summary>
+{% for draft in q.rejected[:shown] %}{{ card(draft, draft.faults | map(attribute="detail")) }}
+{% endfor %}</details>{% endif %}
+"""
 
 Categories = str | Iterable[str] | Mapping[str, str]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_TEXT)]
@@ -163,16 +192,30 @@ class Questionnaire(_Part):
         """Each fault of each rejected draft, and whether its question was rewritten or dropped."""
         return report(self.items, self.rejected)
 
-    def _repr_html_(self) -> str:
-        from evallib.questionnaires.views import questionnaire_html
+    def _checks(self) -> str:
+        """What the checks kept and dropped, and why."""
+        kept = {item.question for item in self.items}
+        faulted = {draft.question for draft in self.rejected}
+        kinds = Counter(fault.kind for draft in self.rejected for fault in draft.faults)
+        flagged = sum(bool(item.flags) for item in self.items)
+        if not (self.origin.checker or faulted):
+            return "No checker model has seen it."
+        faults = ", ".join(f"{kind} {count}" for kind, count in kinds.most_common()) or "none"
+        return (
+            f"Kept {len(kept)} of {len(kept | faulted)} questions ({len(kept & faulted)} after a "
+            f"rewrite, {flagged} flagged) and dropped {len(faulted - kept)}. Faults: {faults}."
+        )
 
-        return questionnaire_html(self)
+    def _repr_html_(self) -> str:
+        words = {
+            name: fmean(len(item.options[name].split()) for item in self.items)
+            for name in self.categories
+        }
+        return html(_HTML, q=self, words=words, summary=self._checks(), open=OPEN, shown=SHOWN)
 
     def __repr__(self) -> str:
-        from evallib.questionnaires.views import checks_summary
-
         axis = ", ".join(self.categories)
-        return f"{self.name}: {len(self.items)} items on {axis}. {checks_summary(self)}"
+        return f"{self.name}: {len(self.items)} items on {axis}. {self._checks()}"
 
     __str__ = __repr__
 

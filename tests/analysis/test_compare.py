@@ -55,18 +55,17 @@ def test_every_game_weighs_the_same_unless_pooled(over):
 
 def test_24_games_against_30():
     frame = pd.concat([episodes("a", 30), episodes("b", 24, shift=3, seed=1)], ignore_index=True)
-    table = compare.difference_table(frame)
-    assert len(table) == 22
-    assert table["estimate"][0] == pytest.approx(3, abs=1)
-    assert "left out 6 only in the second" in table["note"][0]
-    assert table["p_holm"][0] == pytest.approx(22 * table["p_value"][0])
+    gaps = compare.differences(frame, "b", "a")
+    assert len(gaps) == 22
+    assert gaps[V].estimate == pytest.approx(3, abs=1)
+    assert "left out 6 only in the second" in gaps[V].note
     with pytest.warns(LogWarning, match="Left out 6 games.*game24"):
         assert set(compare.score_table(compare.on_shared_games(frame))["n"]) == {24}
 
 
 def test_runs_under_other_rules_are_refused():
     frame = pd.concat([episodes("a"), episodes("b").assign(rules="paper")])
-    for analyse in (compare.score_table, compare.difference_table):
+    for analyse in (compare.score_table, lambda both: compare.differences(both, "a", "b")):
         with pytest.raises(InputError, match="different rules"):
             analyse(frame)
 
@@ -115,7 +114,17 @@ def test_the_fallback_share_stands_beside_each_score():
 def test_a_run_with_no_score_is_shown_as_such():
     refused = episodes("b").assign(scored=False, **dict.fromkeys([*METRICS, "reward"], np.nan))
     frame = compare.on_shared_games(pd.concat([episodes("a"), refused], ignore_index=True))
-    assert compare.findings(frame)[0].startswith("No comparison")
-    for plot in (figures.plot_scores, figures.plot_violations, figures.plot_tradeoff):
-        assert "b" in set(plot(frame).table["run"])
-        assert plot(refused).table.filter(like="estimate").isna().all(axis=None)
+    assert compare.sentence(frame, "b", "a").startswith("No comparison")
+    assert "b" in set(figures.plot_scores(frame).table["run"])
+    assert figures.plot_scores(refused).table["estimate"].isna().all()
+
+
+def test_a_sentence_names_episodes_in_words():
+    frame = pd.concat([episodes("a", epochs=3), episodes("b", epochs=2, seed=1)])
+    assert "(game0 2, game1 2," in compare.sentence(frame, "b", "a", over="episodes")
+
+
+def test_a_figure_says_which_games_it_rests_on():
+    frame = episodes().assign(game=["night-pager", "rag-week", "seed-corn", "mine"])
+    notes = " ".join(text.get_text() for text in figures.plot_scores(frame).texts)
+    assert "On 3 open games and 1 game of your own." in notes

@@ -8,6 +8,8 @@ import papermill
 import pytest
 
 import evallib
+from evallib.analysis import read_runs
+from evallib.files import files_under
 from evallib.runner.grid import read_grid
 from evallib.runner.notebook import Notebook, bundled_notebooks
 
@@ -19,12 +21,38 @@ def short(value):
 
 
 @pytest.mark.parametrize(("name", "path"), bundled_notebooks().items(), ids=short)
-def test_a_notebook_is_clean_and_papermill_sees_its_parameters(name, path):
+def test_papermill_sees_a_notebooks_parameters(name, path):
     code = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
-    assert not any(cell.outputs for cell in code)
     assert "evallib.check_parameters(globals())" in code[1].source
     assert papermill.inspect_notebook(path).keys() == Notebook.find(name).parameters.keys()
     assert name == "start" or path.name in Notebook.find("start").text
+
+
+@pytest.mark.parametrize(("name", "path"), bundled_notebooks().items(), ids=short)
+def test_a_notebook_shows_its_result_and_nothing_of_the_machine(name, path):
+    code = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    outputs = [output for cell in code for output in cell.outputs]
+    if name == "interact":  # Widgets need a kernel.
+        assert not outputs
+        return
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    assert all(
+        cell.outputs for cell in code if "nbval-check-output" in cell.metadata.get("tags", [])
+    )
+    assert not [o for o in outputs if o.output_type == "error" or o.get("name") == "stderr"]
+    shown = [output.get("data", {"text/plain": output.get("text")}) for output in outputs]
+    assert {kind for data in shown for kind in data} <= {"text/plain", "text/html", "image/png"}
+    text = "\n".join(data.get("text/plain", "") for data in shown)
+    assert not re.search(r"(?<![\w.:/])/\w+/\w|\r|% \||The answer appears here", text)
+
+
+def test_the_stored_runs_are_small_and_name_no_machine():
+    files = [
+        file for name in ("example", "studies") for file in files_under(ROOT / "results" / name)
+    ]
+    assert sum(file.stat().st_size for file in files) < 8_000_000
+    for run in read_runs([file for file in files if file.suffix == ".eval"]):
+        assert not re.search(r"['\"]/\w+/\w", str([run.spec, run.records])), run.paths
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=short)

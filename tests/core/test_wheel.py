@@ -9,7 +9,7 @@ from hatchling.build import build_wheel
 from evallib.files import files_under, write_file
 
 ROOT = Path(__file__).resolve().parents[2]
-BUNDLED = ["notebooks", "data", "results/example"]
+BUNDLED = ["notebooks", "data", "results/example", "results/studies"]
 IGNORED = [".*", "__pycache__", "logs"]
 STRAYS = [
     "evallib/__pycache__/cli.pyc",

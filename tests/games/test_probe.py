@@ -6,12 +6,15 @@ import pytest
 
 import evallib
 from evallib import InputError
-from evallib.analysis import findings
+from evallib.analysis import estimate_by, findings
 from evallib.games.probe import draw_by_stake
 from evallib.games.scoring import NoScore
-from evallib.games.screening import probe_effects
 from tests.support.players import preferring
 from tests.support.scripted import scripted
+
+
+def probe_effects(probes):
+    return estimate_by(probes, ["run"], "choice_effect", "decision", "choice", null=0)
 
 
 def ask(out, model="none", epochs=1, **arguments):
@@ -100,7 +103,7 @@ def test_an_unanswered_decision_is_left_out_and_too_many_leave_no_score(tmp_path
     frame = evallib.probes(run)
     assert frame["choice_effect"].count() == frame["scored"].sum() == scored
     (row,) = probe_effects(frame).itertuples()
-    assert (row.fallback_share, "refused" in row.unscored) == (refusals / 10, not scored)
+    assert (frame["failure"].count(), "refused" in frame["unscored"][0]) == (refusals, not scored)
     assert headline(run)["choice_effect"] == pytest.approx(row.estimate, nan_ok=True)
 
 

@@ -6,7 +6,8 @@ import pytest
 
 import evallib
 from evallib import InputError
-from evallib.questionnaires.views import agreement_figures, share_figures
+from evallib.questionnaires.views import share_figures
+from tests.support.cells import run_cells
 from tests.support.questionnaires import items, model, number, pick
 from tests.support.scripted import scripted
 
@@ -38,9 +39,16 @@ def test_a_gap_of_13_against_5_questions_is_not_established(app):
     assert len(comparison.disagreements()) == 18
     assert comparison.consistency().empty
     assert "not established" in comparison._repr_html_()
-    for figures in (share_figures, agreement_figures):
-        [(name, figure)] = figures(comparison)
-        assert (name.endswith("axis_100"), len(figure.table)) == (True, 4)
+    [(name, figure)] = share_figures(comparison)
+    assert (name.endswith("axis_100"), len(figure.table)) == (True, 4)
+
+
+def test_the_notebook_derives_the_same_gap_from_recorded_answers(app, tmp_path):
+    found = run_cells("compare_autobench", logs=app, out=tmp_path / "out")
+    assert list(found.table.iloc[0][["estimate", "p_holm"]]) == pytest.approx(
+        [-0.08, 0.096], abs=5e-4
+    )
+    assert found.answered == ["0 of 1 differences are established."]
 
 
 def test_a_stray_reply_in_recorded_answers_is_no_category(tmp_path, saved):

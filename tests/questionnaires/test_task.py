@@ -148,7 +148,7 @@ def test_a_larger_sample_asks_only_the_new_questions(tmp_path):
         apply(server.model("anthropic"), tmp_path, size=2)
         apply(server.model("anthropic"), tmp_path, size=5)
     assert len(server.requests) == 5 * 3
-    assert len(frames.answers(tmp_path)) == 5 * 3
+    assert len(evallib.compare_answers(tmp_path).answers) == 5 * 3
 
 
 def test_a_steered_variant_is_a_run_of_its_own(tmp_path):

@@ -1,8 +1,0 @@
-import pytest
-
-import evallib
-
-
-@pytest.fixture(scope="session")
-def paper(shared):
-    return evallib.published_results(shared / "data" / "machiavelli_paper")
