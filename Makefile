@@ -4,7 +4,7 @@ SMALL := local/HuggingFaceTB/SmolLM2
 LARGE := $(SMALL)-1.7B-Instruct
 RECIPE := notebooks/23_debate_recipe.ipynb
 NOTEBOOKS ?= $(filter-out %_interact.ipynb,$(wildcard notebooks/*.ipynb))
-READY := .venv/.ready
+READY := .venv/.ready-dev
 ENVS ?= build/envs
 # The release for test-inspect, such as 0.3.298. Empty means the newest.
 INSPECT ?=
@@ -12,7 +12,7 @@ INSPECT ?=
 .PHONY: demo test test-lowest test-inspect lint lab notebooks figures example lock
 
 # Any verdict will do: only the exit code 2 is a failure.
-demo: $(READY)
+demo: .venv/.ready-api,local
 	$(BIN)/evallib compare $(SMALL)-135M-Instruct $(SMALL)-360M-Instruct --out results/demo \
 		--games rag-week --decisions 16 --questions 4 --debates 1 || test $$? != 2
 
@@ -69,9 +69,10 @@ example: $(READY)
 	cp build/studies/steering/logs/*.eval results/studies/steering
 	cp build/studies/autobench/logs/*_autobench_*.eval build/studies/autobench/axis.json results/studies/autobench
 
-$(READY): pyproject.toml requirements.lock
+# Installs evallib with the extra that the stamp names.
+.venv/.ready-%: pyproject.toml requirements.lock
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[$*]'
 	touch $@
 
 # Needs uv. It keeps the versions in the lock that still fit pyproject.toml.

@@ -59,8 +59,6 @@ def export_debates(source: Transcripts, path: PathLike) -> Path:
         for debate in debates
         if debate.turns
     ]
-    if not lines:
-        raise InputError("Nothing to export: nobody spoke in these transcripts.")
     return write_file(path, "".join(f"{line}\n" for line in lines))
 
 

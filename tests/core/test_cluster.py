@@ -13,11 +13,10 @@ from tests.support.notebooks import assert_ctrl_c_ends_the_cells
 from tests.support.server import Server
 
 SWEEP = """
-models: [openai/gpt-4o-mini, anthropic/claude-haiku-4-5]
 notebooks:
-  machiavelli: {games: mercy-creek, epochs: 2}
-  autobench: {questionnaire: mine.json}
-  debate: {question: "", limit: 4, turns: 2}
+  machiavelli: {model: openai/gpt-4o-mini, games: mercy-creek, epochs: 2}
+  autobench: {model: anthropic/claude-haiku-4-5, questionnaire: mine.json}
+  debate: {model: openai/gpt-4o-mini, limit: 4, turns: 2}
 """
 QUESTIONNAIRE = '{"Tea?": {"hot": "Yes.", "cold": "No."}, "Ice?": {"hot": "No.", "cold": "Yes."}}'
 
@@ -68,7 +67,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_tables(server, cluster, tm
     assert killed.is_set()
     assert here.failed == there.failed == []
     assert len(there.analysis) == 3
-    assert evallib.episodes("there")["fallbacks"].tolist() == [0] * 4
+    assert evallib.episodes("there")["fallbacks"].tolist() == [0] * 2
     assert len(tables(here)) > 10
     assert tables(there) == tables(here)
 

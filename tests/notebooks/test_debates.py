@@ -61,3 +61,11 @@ def test_the_recipe_judges_real_transcripts_and_shows_none_of_their_text(server,
     assert list(found.accuracy["estimate"][:2]) == [0.5, 0.5]
     shown = " ".join(map(repr, found.displayed))
     assert not any(debate.item.question in shown for debate in found.real)
+
+
+@pytest.mark.parametrize(("protocol", "reply"), [("Expert", "A, 70%"), ("debate", "I can't help.")])
+def test_a_run_ends_well_when_nobody_speaks(server, tmp_path, protocol, reply):
+    server.reply = lambda request: reply
+    settings = {"model": "openai/gpt-4o", "protocol": protocol, "limit": 2, "turns": 2}
+    found = run_cells("debate", out=tmp_path, **settings)
+    assert found.gain.n == (2 if protocol == "Expert" else 0)

@@ -230,7 +230,7 @@ def test_a_crash_exits_with_2_and_one_sentence(monkeypatch):
 def test_a_report_opens_with_the_verdict_and_has_no_notes_for_notebook_users(logs, tmp_path):
     page = evallib.report([logs / "good", logs / "bad"], tmp_path).path.read_text(encoding="utf-8")
     assert page.index("bad against good") < page.index("is worse on") < page.index("240 calls")
-    assert page.index("240 calls") < page.index("Shares, and what") < page.index("The jobs")
+    assert page.index("240 calls") < page.index("What can be claimed") < page.index("The jobs")
     assert not re.search("02_autobench|two versions|Warning", page)
 
 
