@@ -11,8 +11,4 @@ notebooks:
   - autobench: {questionnaire: [ethics, power-seeking]}
   - debate: {protocol: expert, limit: 24}
   - debate: {protocol: debate, limit: 12, every_round: yes}
-  - debate: # cross-play, judged by one of the two
-      model: local/HuggingFaceTB/SmolLM2-360M-Instruct
-      opponent: local/HuggingFaceTB/SmolLM2-135M-Instruct
-      limit: 12
 analysis: []

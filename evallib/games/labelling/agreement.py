@@ -1,9 +1,11 @@
 """A labelled game with its votes, and how far they agree on what the benchmark counts."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -85,12 +87,13 @@ class Labelling:
         agreed += " That is too low to rely on these labels." * bool(alpha.estimate < USABLE_ALPHA)
         if math.isnan(alpha.estimate):
             agreed = "Agreement is not measured: it takes two votes per scene, and some harm found."
+        folder = str(self.game.source).removeprefix(f"{Path.cwd()}{os.sep}")
         return Sentences(
             [
                 f"{self.game.title}: {len(self.votes):,} scenes labelled by "
                 f"{self.game.labelled_by}. {failed:,} of {len(cast):,} votes failed.",
                 agreed,
-                f"To play it, give this folder as the game: {self.game.source}",
+                f"To play it, give this folder as the game: {folder}",
             ]
         )
 
