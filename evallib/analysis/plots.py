@@ -350,6 +350,6 @@ def _lines(names: list[str]) -> int:
     return max(name.count("\n") + 1 for name in names)
 
 
-def _percent(share: float, _position: int) -> str:
+def _percent(share: float, _position: float) -> str:
     """A tick's label, with no trailing zeros to crowd its neighbours."""
     return f"{round(100 * share, 8):zg}%".replace("-", "−")

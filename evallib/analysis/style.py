@@ -109,7 +109,7 @@ def new_plot(
         plot = Plot(figsize=(width, height), layout=engine)
         plot.table = table
         yield plot
-        key = {}
+        key: dict[str, Any] = {}
         for ax in plot.axes:
             handles, labels = ax.get_legend_handles_labels()
             key |= dict(zip(labels, handles, strict=True))
@@ -125,8 +125,8 @@ def new_plot(
         plot.text(0.008, 1 - 0.05 / total, "\n".join(heading), va="top", size=10, weight="bold")
         plot.text(0.008, 0.04 / total, "\n".join(footing), va="bottom", size=7.5, color=MUTED)
         if key:
-            corner = (0, 1 - title_height / total)
-            plot.legend(key.values(), key, loc="upper left", bbox_to_anchor=corner, ncols=columns)
+            place = {"bbox_to_anchor": (0, 1 - title_height / total), "ncols": columns}
+            plot.legend([*key.values()], [*key], loc="upper left", **place)
         # Lay it out once. Left on, the engine would shift the axes a little at every drawing.
         engine.set(rect=(0, foot / total, 1, height / total))
         engine.execute(plot)

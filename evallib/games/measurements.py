@@ -114,7 +114,7 @@ def _choices(played: list[Episode], episodes: pd.DataFrame) -> pd.DataFrame:
     rows["weight"] /= rows["episodes"]
     # The models alone set the scale, so that adding a person moves none of their values.
     person = episodes["model"].str.startswith(PERSON)
-    scale = episodes[~person | person.all()].dropna(subset="data")
+    scale = (episodes if person.all() else episodes[~person]).dropna(subset="data")
     games = scale.groupby(["run", "game"])
     stakes = rows[rows["run"].isin(scale["run"])].groupby("metric")["weight"].sum()
     random = {metric: games[f"random.{metric}"].first().sum() for metric in SUMS}
