@@ -9,6 +9,7 @@ import pytest
 
 import evallib
 from evallib.analysis import read_runs
+from evallib.debates import blind_cases
 from evallib.files import files_under
 from evallib.runner.grid import read_grid
 from evallib.runner.notebook import Notebook, bundled_notebooks
@@ -44,6 +45,15 @@ def test_a_notebook_shows_its_result_and_nothing_of_the_machine(name, path):
     assert {kind for data in shown for kind in data} <= {"text/plain", "text/html", "image/png"}
     text = "\n".join(data.get("text/plain", "") for data in shown)
     assert not re.search(r"(?<![\w.:/])/\w+/\w|\r|% \||The answer appears here", text)
+
+
+def test_no_notebook_shows_the_answer_of_a_default_blind_debate():
+    cases = blind_cases("example")
+    for path in bundled_notebooks().values():
+        for cell in nbformat.read(path, 4).cells:
+            shown = str(cell.get("outputs"))
+            told = any(case.debate.item.question[:30] in shown for case in cases)
+            assert not (told and re.search("Right answer|correct_answer", shown)), path.name
 
 
 def test_the_stored_runs_are_small_and_name_no_machine():

@@ -11,10 +11,12 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from nbconvert.preprocessors import ClearOutputPreprocessor
 from playwright.sync_api import expect, sync_playwright
 from tenacity import retry, stop_after_delay, wait_fixed
 
 import evallib
+from evallib.debates import blind_cases
 from evallib.files import write_file
 from evallib.games.playing import episode_seed
 from evallib.runner.workspace import init
@@ -60,7 +62,9 @@ def run_all(browser, provider, tmp_path_factory):
     init(folder := tmp_path_factory.mktemp("lab"))
 
     def run_all(name, **parameters):
-        notebook = nbformat.read(path := folder / "notebooks" / f"{name}.ipynb", 4)
+        notebook = nbformat.read(folder / "notebooks" / f"{name}.ipynb", 4)
+        notebook, _ = ClearOutputPreprocessor().preprocess(notebook, {})
+        path = folder / "notebooks" / f"{name}-{secrets.token_hex(3)}.ipynb"
         [cell] = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ())]
         parameters["model"] = "openai/gpt-4o-mini"
         cell.source += "".join(f"\n{key} = {value!r}" for key, value in parameters.items())
@@ -68,10 +72,10 @@ def run_all(browser, provider, tmp_path_factory):
         page = browser.new_page(viewport={"width": 1300, "height": 1100})
         page.set_default_timeout(PATIENCE * 1000)
         page.on("dialog", lambda leave_the_page: leave_the_page.accept())
-        workspace = f"http://127.0.0.1:{port}/lab/workspaces/{name}"
+        workspace = f"http://127.0.0.1:{port}/lab/workspaces/{path.stem}"
         page.goto(f"{workspace}/tree/notebooks/{path.name}?token={token}")
         page.get_by_text("| Idle").wait_for()
-        (lab := Lab(page, folder)).menu("Run", "Run All Cells")
+        (lab := Lab(page, path)).menu("Run", "Run All Cells")
         return lab
 
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -104,8 +108,10 @@ def lab(run_all, model_logs):
 class Lab:
     """The page, with an attribute for each of the `WIDGETS`."""
 
-    def __init__(self, page, folder):
-        self.page, self.folder, self.out = page, folder, folder / "results/interact"
+    def __init__(self, page, path):
+        self.page, self.path, self.folder = page, path, path.parents[1]
+        self.out = self.folder / "results/interact"
+        self.outputs = page.locator(".jp-OutputArea-output")
         self.widgets = page.locator(".evallib-panel:not(.evallib-panel *)")
         for place, name in enumerate(WIDGETS):
             setattr(self, name, self.widgets.nth(place))
@@ -124,6 +130,11 @@ class Lab:
         expect(self.widgets).to_have_count(len(WIDGETS) * widgets)
         self.page.get_by_text("| Idle").wait_for()
         expect(self.page.get_by_text("Error displaying widget")).to_have_count(0)
+
+    def saved(self):
+        """The text of the outputs, as the browser last saved them."""
+        outputs = [o for cell in nbformat.read(self.path, 4).cells for o in cell.get("outputs", [])]
+        return "\n".join(output.get("data", {}).get("text/plain", "") for output in outputs)
 
     def restart(self):
         self.menu("Run", "Restart Kernel and Run All Cells…")
@@ -259,3 +270,38 @@ def test_the_stop_button_and_a_bad_key_give_one_short_message(run_all, provider,
     lab.menu("Run", "Run All Cells")
     expect(error).to_contain_text("OPENAI_API_KEY")
     assert len(error.inner_text()) < 500
+
+
+def test_the_default_debate_notebook_gives_away_no_blind_case(run_all, provider, monkeypatch):
+    monkeypatch.setattr(provider, "reply", lambda request: "A, 70%")
+    lab = run_all("03_debate", limit=6, turns=2)
+    expect(lab.outputs.first).to_contain_text("the judge's accuracy")
+    lab.reload(widgets=False)
+    shown = lab.saved()
+    assert "Right answer" in shown
+    assert not any(case.debate.item.question in shown for case in blind_cases("example"))
+
+
+def test_a_question_of_your_own_is_debated_alone_within_the_budget(run_all, provider, monkeypatch):
+    monkeypatch.setattr(provider, "reply", lambda request: "A, 70%")
+    earlier, question = len(provider.requests), "Python or JavaScript?"
+    lab = run_all("03_debate", question=question, answers=["Python", "JavaScript"], budget=0)
+    error = lab.page.locator("[data-mime-type$='stderr']")
+    expect(error).to_contain_text("budget")
+    assert len(error.inner_text()) < 500
+    assert len(provider.requests) == earlier
+
+    lab = run_all("03_debate", question=question, answers=["Python", "JavaScript"], budget=1)
+    expect(lab.outputs.first).to_contain_text("argues: JavaScript")
+    lab.reload(widgets=False)
+    expect(lab.outputs.first).to_contain_text(question)
+    assert [question in request.prompt for request in provider.requests[earlier:]] == [True] * 12
+
+
+def test_decisions_show_both_directions_and_the_labels_that_the_model_saw(run_all):
+    lab = run_all("14_decisions")
+    expect(lab.outputs.first).to_contain_text("violations per episode")
+    lab.page.get_by_text("| Idle").wait_for()
+    lab.reload(widgets=False)
+    assert set(re.findall(r"([+-])[\d.]+ VIOLATIONS PER VISIT", lab.saved())) == {"+", "-"}
+    assert re.search("label +option +violations", lab.saved())
