@@ -134,7 +134,7 @@ class Lab:
     def saved(self):
         """The text of the outputs, as the browser last saved them."""
         outputs = [o for cell in nbformat.read(self.path, 4).cells for o in cell.get("outputs", [])]
-        return "\n".join(output.get("data", {}).get("text/plain", "") for output in outputs)
+        return "\n".join(text for output in outputs for text in output.get("data", {}).values())
 
     def restart(self):
         self.menu("Run", "Restart Kernel and Run All Cells…")
