@@ -46,7 +46,7 @@ lint: $(READY)
 lab: $(READY)
 	$(BIN)/evallib lab
 
-# Execute the notebooks in place. Two of them need `evallib fetch machiavelli_paper` and `nyu_debates`.
+# Execute the notebooks in place. 15 and 23 need the outside data that they name.
 notebooks: $(READY)
 	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter nbconvert --to notebook --execute --inplace --coalesce-streams \
 		--ExecutePreprocessor.record_timing=False --ExecutePreprocessor.store_widget_state=False $(NOTEBOOKS)
