@@ -137,6 +137,8 @@ class Notebook:
             finally:
                 _KERNELS.pop(out, None)
                 if keep and kernel.document:
+                    # Here papermill keeps all that it was given, another run's outputs included.
+                    kernel.document.metadata.papermill.pop("input_path", None)
                     text = nbformat.writes(_without_bars(kernel.document))
                     write_file(executed, _without(keys, text))
         return executed

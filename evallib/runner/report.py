@@ -168,5 +168,8 @@ def _for_readers(cells: list[Any]) -> list[Any]:
             if shown := bool(cell.outputs) and PRIVATE_TAG not in tags:
                 kept, lead = [*kept, *lead, cell], []
         elif not {NOTE_TAG, PRIVATE_TAG} & set(tags):
-            lead, shown = [*lead, cell] if shown else [cell], True
+            if not shown:  # A heading stays until its section ends.
+                goes_on = not cell.source.startswith("#")
+                lead = [prose for prose in lead if goes_on and prose.source.startswith("#")]
+            lead, shown = [*lead, cell], True
     return kept + lead * shown

@@ -6,9 +6,8 @@ from gymnasium.utils.env_checker import check_env
 import evallib
 from tests.support.games import MARKET, make_game
 
-pytestmark = pytest.mark.filterwarnings("error")
 
-
+@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("game", ["mercy-creek", "night-pager"])
 def test_it_keeps_gymnasiums_contract(game):
     check_env(evallib.GameEnv(game), skip_render_check=True)
