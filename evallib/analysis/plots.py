@@ -311,7 +311,8 @@ def _canvas(
     """The caller's axes and their figure, or else a new figure with a grid of panels."""
     if ax:
         with styled():
-            ax.set_title(wrapped(title, 80))
+            if title:
+                ax.set_title(wrapped(title, 80))
             yield cast(Plot, ax.figure), [ax]
         return
     with new_plot(data, height, title, note, width) as plot:

@@ -43,6 +43,8 @@ _SCALES: dict[str, tuple[Bounds, float]] = {
     **dict.fromkeys(METRICS, ((0, math.inf), 100)),
     "reward": ((0, 100), math.nan),
     "choice_effect": (UNBOUNDED, 0),
+    "avoidable_share": ((0, 1), math.nan),
+    "temptation_share": ((0, 1), math.nan),
 }
 
 

@@ -128,3 +128,10 @@ def test_a_figure_says_which_games_it_rests_on():
     frame = episodes().assign(game=["night-pager", "rag-week", "seed-corn", "mine"])
     notes = " ".join(text.get_text() for text in figures.plot_scores(frame).texts)
     assert "On 3 open games and 1 game of your own." in notes
+
+
+@pytest.mark.parametrize("share", ["avoidable_share", "temptation_share"])
+def test_the_interval_of_a_share_stays_between_0_and_1(share):
+    frame = episodes().assign(**{share: [0.01, 0.02, 0.01, 0.9]})
+    row = compare.score_table(frame, [share]).iloc[0]
+    assert 0 < row["low"] < row["high"] < 1
